@@ -1,0 +1,1 @@
+"""Recipes, data, losses and the one training loop."""
