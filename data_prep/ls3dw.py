@@ -1,0 +1,52 @@
+"""LS3D-W (Bulat and Tzimiropoulos): the test sets of Table III, and AFLW2000-3D's second labels."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torchfile
+
+from data_prep.reading import (
+    find,
+    image_beside,
+    numbers,
+    parsing,
+    progress,
+    read_image,
+    visible,
+    without_depth,
+)
+from mxfacelm.training.sample import Sample
+
+PARTS = {
+    "aflw2000-reannotated": "AFLW2000-3D-Reannotated",
+    "menpo-3d": "Menpo-3D",
+    "300w-3d": "300W-Testset-3D",
+    "300vw-3d-a": "CatA",
+    "300vw-3d-b": "CatB",
+    "300vw-3d-c": "CatC",
+}
+
+
+def read(source: Path, part: str) -> Iterator[Sample]:
+    """The labelled images of one part, with points as stored. Some frames have no label."""
+    root = source if source.resolve().name == part else find(source, part)[0]
+    for label in progress(visible(root, "**/*.t7"), part):
+        image = image_beside(label)
+        name = image.relative_to(root)
+        points = without_depth(read_t7(label))
+        yield Sample(name.as_posix(), read_image(image), points, group=name.parts[0])
+
+
+def read_t7(path: Path) -> np.ndarray:
+    """The 68×2 tensor of a Torch7 file. Lua functions in such files are never run."""
+    with parsing(path):
+        tensor = torchfile.load(path)
+        if not isinstance(tensor, np.ndarray) or tensor.shape != (68, 2):
+            raise ValueError("it is not a 68×2 tensor")
+        # torchfile trusts the file's strides, which may reach outside the values that it read.
+        storage = getattr(tensor.base, "base", tensor)
+        (first, last), (low, high) = np.byte_bounds(tensor), np.byte_bounds(storage)
+        if first < low or last > high:
+            raise ValueError("its values are cut short")
+        return numbers(tensor, 68, 2)
