@@ -31,7 +31,8 @@ setup(
         "numpy",
         "onnxruntime>=1.18",
         "opencv-python>=4.8,<5",  # 5 has no Viola-Jones
-        "pillow>=10",
+        "orjson",
+        "pillow>=11.3",
         "pillow-heif",
         "scipy",
         "tqdm",

@@ -1,0 +1,42 @@
+"""Cameras, through OpenCV, which numbers them alike on every system."""
+
+import time
+from collections.abc import Iterator
+from itertools import count
+
+import cv2
+
+from mxfacelm.errors import Error
+from mxfacelm.media.frames import Frame
+
+
+class Camera:
+    """Frames from a camera, timed as they arrive."""
+
+    live = True
+    length = None
+    sound = None
+
+    def __init__(self, index: int, name: str) -> None:
+        self._name = name
+        level = cv2.getLogLevel()
+        cv2.setLogLevel(0)  # each of its back ends would print its own failure
+        self._capture = cv2.VideoCapture(index)
+        cv2.setLogLevel(level)
+        if not self._capture.isOpened():
+            raise Error(f"{name}: not found, in use, or not allowed")
+        self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0.0) or 30.0
+
+    def __iter__(self) -> Iterator[Frame]:
+        start = None
+        for index in count():
+            received, bgr = self._capture.read()
+            if not received:
+                raise Error(f"{self._name}: stopped sending after {index} frames")
+            now = time.perf_counter()
+            start = start or now
+            yield Frame(index, now - start, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+
+    def close(self) -> None:
+        """Release the camera."""
+        self._capture.release()

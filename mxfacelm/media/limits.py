@@ -1,0 +1,13 @@
+"""The largest pictures that are decoded. A few kilobytes of file can ask for gigabytes."""
+
+from mxfacelm.errors import Error
+
+MAX_PHOTO_PIXELS = 256_000_000
+"""Above the 200 megapixels of the largest phone cameras."""
+MAX_FRAME_PIXELS = 100_000_000
+"""Three times 8K."""
+
+
+def too_large(source: object, limit: int) -> Error:
+    """The error for a picture of more than `limit` pixels."""
+    return Error(f"{source}: larger than the limit of {limit // 10**6} megapixels")
