@@ -77,26 +77,22 @@ def crop(picture: Picture, square: np.ndarray, size: int) -> np.ndarray:
     return cv2.warpAffine(part, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
-def _frame(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The square's axes, as the rows of a 3 × 3 matrix, and its centre."""
+def from_crop(points: np.ndarray, square: np.ndarray) -> np.ndarray:
+    """Crop coordinates (..., 2 or 3) to pixels."""
     x, y, side, angle = square.tolist()
     a, b = side * math.cos(angle), side * math.sin(angle)
-    frame = np.array([[a, b, 0], [-b, a, 0], [0, 0, side], [x, y, 0]], np.float32)
-    return frame[:3], frame[3]
-
-
-def from_crop(points: np.ndarray, square: np.ndarray) -> np.ndarray:
-    """Crop coordinates (K, 2 or 3) to pixels."""
-    axes, centre = _frame(square)
-    n = points.shape[-1]
-    return points @ axes[:n, :n] + centre[:n]
+    pixels = points * np.float32(side)  # z, which may be NaN, stays out of the product
+    pixels[..., :2] = points[..., :2] @ np.array([[a, b], [-b, a]], np.float32) + (x, y)
+    return pixels
 
 
 def to_crop(points: np.ndarray, square: np.ndarray) -> np.ndarray:
-    """Pixels (K, 2 or 3) to crop coordinates."""
-    axes, centre = _frame(square)
-    n = points.shape[-1]
-    return (points - centre[:n]) @ (axes[:n, :n].T / np.float32(square[2] ** 2))
+    """Pixels (..., 2 or 3) to crop coordinates."""
+    x, y, side, angle = square.tolist()
+    a, b = math.cos(angle) / side, math.sin(angle) / side
+    unit = points / np.float32(side)
+    unit[..., :2] = (points[..., :2] - (x, y)) @ np.array([[a, -b], [b, a]])
+    return unit
 
 
 def mirrored(points: np.ndarray) -> np.ndarray:

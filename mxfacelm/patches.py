@@ -1,0 +1,53 @@
+"""Which patch each of the cascade's 23 networks sees (Cai et al., Table 1; sizes from Sun et al.).
+
+Lengths are in widths of the face box. Points are 0 to 4: LE, RE, N, LM, RM.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mxfacelm.geometry import crop
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A square that is cut to `size` pixels, of which the network reads the top `rows`."""
+
+    points: tuple[int, ...]
+    side: float
+    size: int = 15
+    rows: int = 15
+    hidden: int = 60
+    """The width of the network's dense layer."""
+    down: float = 0.0
+    """How far the square's centre lies below the face box's (level 1) or its point (2 and 3)."""
+
+
+LEVELS = (
+    (
+        Patch((0, 1, 2, 3, 4), 1.1, 39, 39, 120),  # F1, from -0.05
+        Patch((0, 1, 2), 1.1, 39, 31, 100, down=0.01),  # EN1, from -0.04
+        Patch((2, 3, 4), 1.1, 39, 31, 100, down=0.23),  # NM1, from 0.18
+    ),
+    tuple(Patch((point,), side) for point in range(5) for side in (0.32, 0.36)),
+    tuple(Patch((point,), side) for point in range(5) for side in (0.22, 0.24)),
+)
+TRAINING_SHIFTS = (0.0, 0.05, 0.02)
+"""How far each level's patches are shifted at random in training."""
+
+
+def patch_squares(level: int, face: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """A level's squares, from the `face` box as a square and the last level's `points` (5, 2)."""
+    squares = []
+    for patch in LEVELS[level]:
+        x, y = points[patch.points[0], :2] if level else face[:2]
+        drop = patch.down * face[2]
+        x, y = x - drop * np.sin(face[3]), y + drop * np.cos(face[3])
+        squares.append((x, y, patch.side * face[2], face[3]))
+    return np.array(squares)
+
+
+def cut_patches(grey: np.ndarray, level: int, squares: np.ndarray) -> np.ndarray:
+    """A level's input (size, size, networks) from a grey picture."""
+    return np.stack([crop(grey, square, LEVELS[level][0].size) for square in squares], -1)

@@ -1,0 +1,1 @@
+"""A trained model as "batch in, arrays out", on ONNX Runtime or MXNet."""

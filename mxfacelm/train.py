@@ -1,0 +1,50 @@
+"""Train a network by a recipe. Run the same command again to resume."""
+
+import argparse
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from mxfacelm import command
+from mxfacelm.training.recipes import RECIPES, Recipe
+
+
+def setting(text: str) -> tuple[str, Any]:
+    """`field=JSON`, for one field of a recipe."""
+    name, value = text.split("=", 1)
+    if name not in [field.name for field in fields(Recipe) if field.name != "augmentation"]:
+        raise argparse.ArgumentTypeError(f"a recipe has no setting {name!r}")
+    return name, json.loads(value)
+
+
+def gpu_list(text: str) -> list[int]:
+    """`0,1` as a list."""
+    return [int(index) for index in text.split(",") if index]
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("mxfacelm train", description=__doc__)
+    add = parser.add_argument
+    add("recipe", choices=RECIPES)
+    add("--data", type=Path, nargs="+", required=True, help="record sets from data_prep")
+    add("-o", "--out", type=Path, help="the run's folder (default: runs/RECIPE)")
+    add("--gpus", type=gpu_list, default=[], help="such as 0,1 (default: the CPU)")
+    add("--kvstore", choices=["device", "dist_sync"], default="device", help="dist_sync: machines")
+    add("--init", help="a model, or a file of Gluon parameters, to start from")
+    add("--set", type=setting, nargs="+", default=[], metavar="FIELD=JSON", help="such as seed=1")
+    args = parser.parse_args(argv)
+
+    os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))  # MXNet would use half
+    from mxfacelm.training.run import train
+
+    recipe = replace(RECIPES[args.recipe], **dict(args.set))
+    folder = args.out or Path("runs") / args.recipe
+    train(recipe, args.data, folder, args.gpus, args.kvstore, args.init)
+    print(f"trained: {folder}")
+
+
+if __name__ == "__main__":
+    command.run(main)

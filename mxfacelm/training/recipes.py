@@ -1,0 +1,142 @@
+"""Recipes: all that decides a training run, apart from its data."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Random changes to a training face. Fractions are of the crop's side."""
+
+    rotation: float = 14.0
+    """In degrees. This and the next two are deviations of normal distributions."""
+    shift: float = 0.035
+    zoom: float = 0.07
+    scale_range: tuple[float, float] | None = None
+    """If set, the face's scale is uniform in this range, and its rotation within ±`rotation`."""
+    wide: float = 0.0
+    """The share of crops that are placed as roughly as a detector places them."""
+    stretch: float = 0.0
+    colour: float = 1.0
+    """The strength of colour jitter."""
+    blur: float = 0.15
+    """This and the rest are shares of crops."""
+    noise: float = 0.0
+    cover: float = 0.0
+    border: float = 0.0
+    blink: float = 0.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The network, its loss and its schedule."""
+
+    network: str
+    options: dict[str, Any] = field(default_factory=dict)
+    """For `get_model`."""
+    loss: str = ""
+    """For score maps: `sigmoid` (eq. 5) or `l2` (eq. 7). Other networks have one loss each."""
+    sigma: float = 1.0
+    """Of the Gaussian targets, in map pixels."""
+    supervise_stages: bool = True
+    optimizer: str = "adam"
+    """adam, adamw or sgd."""
+    learning_rate: float = 2e-3
+    momentum: float = 0.9
+    """Adam's beta1."""
+    weight_decay: float = 0.0
+    batch: int = 32
+    """Over all contexts and machines together."""
+    epochs: int = 50
+    epoch_size: int | None = None
+    """Samples in an epoch; by default as many as the training split has."""
+    drops: tuple[float, ...] | None = None
+    """The epochs at which the rate is divided by 10. None: it falls evenly over the last 70%."""
+    warmup: float = 0.01
+    """The share of the run over which the rate rises from 0."""
+    augmentation: Augmentation = Augmentation()
+    source_weights: dict[str, float] = field(default_factory=dict)
+    """How often faces are drawn, by the first part of their names; 1 if not listed."""
+    validation: float = 0.03
+    """The share of the data that is held out."""
+    mirror: bool = False
+    """Whether the trained model averages each face with its mirror image."""
+    quantize: bool = False
+    """Whether it is exported in int8."""
+    pretrained: str | None = None
+    """A file of ImageNet weights for the backbone."""
+    seed: int = 0
+
+    def rate(self, progress: float) -> float:
+        """The learning rate once the share `progress` of the run is done."""
+        if self.drops is None:
+            decay = min(1.0, (1 - progress) / 0.7)
+        else:
+            decay = 0.1 ** sum(progress >= epoch / self.epochs for epoch in self.drops)
+        rise = min(1.0, 0.01 + progress / self.warmup) if self.warmup else 1.0
+        return self.learning_rate * decay * rise
+
+
+PAPER = Recipe(
+    "paper",
+    loss="sigmoid",
+    learning_rate=4e-5,
+    weight_decay=1e-4,
+    batch=32,
+    epochs=50,
+    drops=(20, 35),
+    warmup=0.0,
+    augmentation=Augmentation(rotation=50.0, shift=0.0, scale_range=(0.5, 1.2)),
+    validation=0.01,
+)
+"""Hoang et al., section IV-B."""
+
+NARROW = Recipe(
+    "hourglass",
+    {"map_bias": -4.5},
+    loss="sigmoid",
+    supervise_stages=False,
+    batch=16,
+    epochs=12,
+    epoch_size=16_000,
+    drops=(8.5, 11),
+    source_weights={"lfw_net": 0.35},
+)
+"""The paper's architecture, narrowed and scheduled for half an hour on one core."""
+
+ROBUST = Augmentation(wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05)
+
+LITE = Recipe(
+    "lite",
+    optimizer="adamw",
+    weight_decay=0.05,
+    epochs=40,
+    epoch_size=32_000,
+    augmentation=ROBUST,
+    source_weights={"lfw_net": 0.35},
+    quantize=True,
+)
+
+
+def variants(name: str, base: Recipe) -> dict[str, Recipe]:
+    """A recipe, and its variants in Tables I and II."""
+    return {
+        name: base,
+        f"{name}-residual": replace(base, options={**base.options, "block": "residual"}),
+        f"{name}-binarized": replace(base, options={**base.options, "block": "binarized"}),
+        f"{name}-l2": replace(base, loss="l2", options={**base.options, "map_bias": 0.0}),
+    }
+
+
+RECIPES = {
+    **variants("paper", PAPER),
+    **variants("narrow", NARROW),
+    "released": replace(PAPER, network="released"),
+    "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="adamw", weight_decay=0.02),
+    "lite": LITE,
+    "accurate": replace(LITE, network="accurate", mirror=True),
+    "detector": replace(LITE, network="detector", validation=0.05),
+    "cascade": Recipe(
+        "cascade", optimizer="sgd", learning_rate=0.01, weight_decay=5e-4, batch=64, epochs=20
+    ),
+}

@@ -1,0 +1,1 @@
+"""Face detectors and landmark locators, each kind behind one small protocol."""
