@@ -57,7 +57,8 @@ class Decoder:
 
     def __iter__(self) -> Iterator[Frame]:
         aspect = float(self._stream.sample_aspect_ratio or 1)
-        aspect = aspect if 0.25 <= aspect <= 4 else 1.0
+        if abs(aspect - 1) < 0.01 or not 0.25 <= aspect <= 4:  # an encoder's rounding, or nonsense
+            aspect = 1.0
         # AVI stores no presentation times, so those that FFmpeg makes up can be out of order.
         by_decoding_time = self._container.format.name == "avi"
         tick, origin = float(self._stream.time_base or 0), self._origin
@@ -121,6 +122,7 @@ class Decoder:
         """The video's packets, then None to flush the decoder. Sound is set aside on the way."""
         ticks = [float(stream.time_base or 0) for stream in self._container.streams]
         video, sound = self._stream.index, self.sound.stream.index if self.sound else None
+        cut = False
         try:
             for packet in self._container.demux():
                 if not packet.size:
@@ -130,12 +132,13 @@ class Decoder:
                     end = (stamp + (packet.duration or 0)) * ticks[which] - self._origin
                     self._reached = max(self._reached, end)
                 if which == video:
-                    self._damaged |= packet.is_corrupt
+                    cut = packet.is_corrupt  # earlier ones may be mere joins between recordings
                     yield packet
                 elif self.sound and which == sound:
                     self.sound.packets.append(packet)
         except av.FFmpegError:
-            self._damaged, self.live = True, False  # losing a live source is a fault too
+            cut, self.live = True, False  # losing a live source is a fault too
+        self._damaged |= cut
         yield None
 
 
@@ -152,7 +155,9 @@ def _open(source: Path | str, name: str) -> av.container.InputContainer:
     except av.FFmpegError as error:
         if isinstance(error, av.ExitError):
             cause = f"no answer in {NETWORK_TIMEOUT:g} s"
-        elif isinstance(error, OSError | av.HTTPError):
+        elif isinstance(error, OSError) or (
+            not local and not isinstance(error, av.InvalidDataError)
+        ):
             cause = str(error.strerror)
         elif isinstance(source, Path) and source.is_file() and not source.stat().st_size:
             cause = "empty file"

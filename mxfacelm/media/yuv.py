@@ -48,20 +48,20 @@ class Orientation(NamedTuple):
 
 
 def picture_of(frame: VideoFrame, orientation: Orientation, pixel_aspect: float) -> Picture:
-    """The frame as displayed: upright, with square pixels. Lazy if it is planar YUV."""
-    name, width = frame.format.name, max(round(frame.width * pixel_aspect), 1)
-    if name in _PLANAR:
-        return YuvPicture(frame, orientation, width)
+    """The frame as displayed: upright, with square pixels. Ordinary YUV stays lazy."""
+    width = max(round(frame.width * pixel_aspect), 1)
+    if frame.format.name in _PLANAR and width == frame.width:
+        return YuvPicture(frame, orientation)
     return orientation.apply(np.ascontiguousarray(frame.to_ndarray(format="rgb24", width=width)))
 
 
 class YuvPicture:
     """A `geometry.LazyPicture` over the decoder's own planes, which are never copied."""
 
-    def __init__(self, frame: VideoFrame, orientation: Orientation, width: int) -> None:
+    def __init__(self, frame: VideoFrame, orientation: Orientation) -> None:
         self._frame, self._orientation = frame, orientation
-        self._stretch = width / frame.width
-        self.shape = (width, frame.height, 3) if orientation.transpose else (frame.height, width, 3)
+        height, width = frame.height, frame.width
+        self.shape = (width, height, 3) if orientation.transpose else (height, width, 3)
         name = frame.format.name
         self._bits, self._shift_x, self._shift_y = _PLANAR[name]
         full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
@@ -85,9 +85,6 @@ class YuvPicture:
             y0, y1 = self.shape[0] - y1, self.shape[0] - y0
         if transpose:
             x0, y0, x1, y1, size = y0, x0, y1, x1, (size[1], size[0])
-        if self._stretch != 1:
-            x1 = max(round(x1 / self._stretch), 1)
-            x0 = min(round(x0 / self._stretch), x1 - 1)
         y, u, v = self._planes
         rows = slice(y0 >> self._shift_y, -(-y1 >> self._shift_y))
         columns = slice(x0 >> self._shift_x, -(-x1 >> self._shift_x))

@@ -1,0 +1,129 @@
+"""Find 3-D facial landmarks in photos, folders, videos, cameras and streams."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from mxfacelm import command
+from mxfacelm.jobs.run import run_job
+from mxfacelm.jobs.settings import Search, Settings
+from mxfacelm.media.writers import FORMATS
+
+
+def _formats(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(text.lower().replace(",", " ").split()))
+    if not names or not set(names) <= FORMATS.keys():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of {', '.join(FORMATS)}")
+    return names
+
+
+def _box(text: str) -> tuple[float, ...]:
+    try:
+        x0, y0, x1, y1 = box = tuple(map(float, text.split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not four numbers X0,Y0,X1,Y1") from None
+    if not (x0 < x1 and y0 < y1 and all(map(math.isfinite, box))):
+        raise argparse.ArgumentTypeError(f"{text!r} needs corners with X0 < X1 and Y0 < Y1")
+    return box
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _model(text: str) -> str:
+    """A run's path is made absolute for the sake of workers; a bare word may be a bundled name."""
+    return str(Path(text).absolute()) if Path(text).name != text else text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mxfacelm infer",
+        description=__doc__,
+        epilog="Exit status: 0 done (no face is not an error), 1 some input failed, "
+        "2 wrong usage, 130 stopped. Run again, it skips what is finished.",
+    )
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="a photo, video, folder, camera index or URL"
+    )
+
+    add = parser.add_argument_group("results").add_argument
+    add("-o", "--output", type=Path, metavar="DIR", help="default: ./landmarks")
+    add("--format", type=_formats, help=f"any of {','.join(FORMATS)}; default: overlay,json")
+    add("--stdout", action="store_true", help="JSON Lines on standard output, and no files")
+    add("--show", action="store_true", help="show the overlay in a window; q quits")
+
+    add = parser.add_argument_group("faces").add_argument
+    add(
+        "--model",
+        type=_model,
+        default=Search.model,
+        help="a bundled name (default: %(default)s) or a trained run",
+    )
+    add(
+        "--detector",
+        type=_model,
+        default=Search.detector,
+        help="lite (default), viola-jones or a trained run",
+    )
+    add(
+        "--box",
+        type=_box,
+        action="append",
+        metavar="X0,Y0,X1,Y1",
+        help="your own face box, in place of the detector's; repeatable; a video's first frame",
+    )
+    add(
+        "--min-face",
+        type=_positive,
+        metavar="PX",
+        help="default: 1/50 of the longer side, and at least 20",
+    )
+    add("--max-faces", type=_positive, metavar="N", help="the most faces in a picture")
+    add(
+        "--tracker",
+        choices=["flow", "dtd", "none"],
+        default=Search.tracker,
+        help="flow (default), dtd (Cai et al.) or none (frame by frame)",
+    )
+    add("--no-smooth", action="store_true", help="leave a video's landmarks unsmoothed")
+
+    add = parser.add_argument_group("hardware").add_argument
+    add("--device", choices=["cpu", "gpu"], default=Search.device, help="default: %(default)s")
+    add("--jobs", type=_positive, metavar="N", help="spread the files over N processes")
+    add("--cluster", metavar="ADDRESS", help="spread the files over a Dask scheduler's workers")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    parser = _parser()
+    args = parser.parse_intermixed_args(argv)
+    if "" in args.inputs:  # an unset shell variable, which would otherwise mean the whole folder
+        parser.error("an INPUT is empty")
+    if args.stdout and (args.output or args.format not in (None, ("json",))):
+        parser.error("--stdout writes JSON Lines and no files: leave out -o and --format")
+    if args.jobs and args.cluster:
+        parser.error("give --jobs or --cluster, not both")
+    if args.show and (args.cluster or (args.jobs or 1) > 1):
+        parser.error("--show takes one input at a time: leave out --jobs and --cluster")
+    search = Search(
+        model=args.model,
+        detector=args.detector,
+        device=args.device,
+        min_face=args.min_face,
+        max_faces=args.max_faces,
+        boxes=tuple(args.box) if args.box else None,
+        tracker=args.tracker,
+        smooth=not args.no_smooth,
+    )
+    output = None if args.stdout else (args.output or Path("landmarks")).absolute()
+    settings = Settings(output, args.format or Settings.formats, search, args.show)
+    return run_job(args.inputs, settings, args.jobs, args.cluster)
+
+
+if __name__ == "__main__":
+    command.run(main)

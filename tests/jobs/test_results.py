@@ -1,0 +1,125 @@
+"""Nothing is lost or overwritten, and nothing is done twice."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import mxfacelm
+from mxfacelm import Error
+from mxfacelm.jobs.inputs import find
+from tests.jobs.runs import contents, photo, records, run
+from tests.media.samples import pan, truncate, write_clip
+
+
+def sources():
+    paths = Path("landmarks").rglob("*.json")
+    return {p.relative_to("landmarks").as_posix(): records(p)[0]["source"] for p in paths}
+
+
+def test_bad_files_are_named_and_the_rest_go_on(capsys):
+    truncate(photo("in/broken.jpg"), 0.5)
+    Path("in/empty.png").touch()
+    for name in "text.jpg", "notes.txt", "line\nbreak.mp4", "._good.jpg":
+        Path("in", name).write_text("Not a picture.")
+    Path("in/link.jpg").symlink_to("nowhere")
+    photo("in/z/good.jpg")
+    assert run("in", "--format", "json") == 1
+    *faults, summary = capsys.readouterr().err.splitlines()
+    names = "broken.jpg", "empty.png", r"line\nbreak.mp4", "link.jpg", "notes.txt", "text.jpg"
+    assert [line.split(": ")[1] for line in faults] == [f"in/{name}" for name in names]
+    assert "1 done, 5 failed, 1 ignored" in summary
+    assert list(contents("landmarks")) == ["z/good.jpg.json"]
+
+
+def test_a_truncated_video_keeps_its_good_frames_and_is_never_called_finished(capsys):
+    truncate(write_clip(Path("a.mkv"), pan(30), options={"g": "3"}), 0.5)
+    for _ in range(2):
+        assert run("a.mkv") == 1
+        assert "a.mkv: ended early" in capsys.readouterr().err
+        assert 10 < len(records("landmarks/a.mkv.jsonl")) < 20
+
+
+def test_namesakes_in_one_run():
+    names = ["a/1.jpg", "b/1.jpg", "a/1.png"]
+    assert run(*map(photo, names)) == 0
+    assert sources() == {f"{name}.json": name for name in names}
+
+
+def test_namesakes_in_separate_runs():
+    for name in "a/1.jpg", "b/1.jpg", "a/1.jpg", "b/1.jpg":
+        assert run(photo(name)) == 0
+    assert sources() == {"1.jpg.json": "a/1.jpg", "1.jpg~2.json": "b/1.jpg"}
+
+
+def test_the_users_own_files_are_never_overwritten():
+    photo("in/a.jpg"), photo("in/a.jpg.overlay.jpg", 9)
+    Path("in/a.jpg.json").write_text("A photo service's notes.")
+    before = contents("in")
+    assert run("in", "-o", "in") == 0
+    assert before.items() < contents("in").items()
+    assert records("in/a.jpg~2.json")[0]["source"] == "in/a.jpg"
+
+
+@pytest.mark.parametrize("output", ["in", "in/out"])
+def test_results_are_never_taken_as_input(output, capsys):
+    photo("in/a.jpg"), write_clip(Path("in/b.mp4"), pan(2))
+    run("in", "-o", output, "--format", "overlay,json,csv,pts,h5")
+    before = contents("in")
+    assert run("in", "-o", output) == run(*Path("in").iterdir(), "-o", output) == 0
+    assert contents("in") == before
+    capsys.readouterr()
+    run("in", "-o", "elsewhere")
+    assert "2 done;" in capsys.readouterr().err
+
+
+def test_each_file_is_found_once_and_stays_inside_the_output_folder(monkeypatch):
+    photo("in/a.jpg"), photo("in/deep/b.jpg"), photo("in/.hidden.jpg")
+    Path("in/deep/loop").symlink_to("..")
+    monkeypatch.chdir("in/deep")
+    tasks = find(["..", "../a.jpg", "b.jpg", "..", ".", "../.hidden.jpg"])
+    assert [task.name.as_posix() for task in tasks] == ["a.jpg", "deep/b.jpg", ".hidden.jpg"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_long_or_not_unicode():
+    names = ["東" * 80 + "1.jpg", "東" * 80 + "2.jpg", os.fsdecode(b"caf\xe9.jpg")]
+    clip = write_clip(Path("a.mp4"), pan(2)).rename(os.fsdecode(b"caf\xe9.mp4"))
+    assert run(*map(photo, names), clip, "--format", "overlay,json,csv,pts,h5") == 0
+    assert sorted(sources().values()) == sorted(names)
+
+
+def test_a_folder_without_pictures_is_a_fault():
+    Path("in").mkdir()
+    with pytest.raises(Error, match="found no photo or video in in"):
+        run("in")
+
+
+def test_finished_work_is_skipped_until_something_changes(capsys, monkeypatch):
+    def redone(*options):
+        assert run("a.jpg", *options) == 0
+        return "1 done" in capsys.readouterr().err
+
+    photo("a.jpg")
+    assert redone() and not redone() and not redone("--format", "json")
+    assert redone("--format", "csv") and not redone("--format", "csv,json")
+    photo("a.jpg", 5)
+    assert redone() and not redone()
+    assert redone("--format", "csv")
+    assert redone("--min-face", 40) and not redone("--min-face", 40) and redone()
+    Path("landmarks/a.jpg.json").unlink()
+    assert redone() and not redone()
+
+    class Retrained(mxfacelm.Landmarker):
+        fingerprint = property(lambda self: "other weights", lambda self, value: None)
+
+    monkeypatch.setattr(mxfacelm, "Landmarker", Retrained)
+    assert redone()
+
+
+def test_a_receipt_cut_short_by_a_crash_does_not_block_its_name():
+    Path("landmarks/.mxfacelm").mkdir(parents=True)
+    Path("landmarks/.mxfacelm/a.jpg").touch()
+    assert run(photo("a.jpg")) == 0
+    assert sources() == {"a.jpg.json": "a.jpg"}
