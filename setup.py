@@ -10,6 +10,7 @@ TRAINING = [
     "numpy<1.24",
     "onnx>=1.17,<1.18",
     "matplotlib",
+    "ml_dtypes",  # ONNX Runtime quantizes with it, and does not ask for it
     "safetensors",
     "tabulate",
     "torchfile",

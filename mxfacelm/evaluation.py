@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from mxfacelm.geometry import square_of_points
-from mxfacelm.metrics import point_errors
+from mxfacelm.metrics import DetectionScore, point_errors
 from mxfacelm.training.sample import Sample
 from mxfacelm.vision.cascade import CascadeLocator
+from mxfacelm.vision.detectors import Detector, suppress
 from mxfacelm.vision.locators import Locator
 
 
@@ -32,3 +33,17 @@ def crop_errors(locator: Locator, samples: Iterable[Sample]) -> np.ndarray:
             for s in samples
         ]
     )
+
+
+def detector_score(detector: Detector, samples: Iterable[Sample]) -> DetectionScore:
+    """How well a detector does alone, without the face score."""
+    score = DetectionScore()
+    for sample in samples:
+        image = sample.decode()
+        found = [sweep.run(image) for sweep in detector.sweeps(image.shape, 20)]
+        squares, scores = map(np.concatenate, zip(*found, strict=True))
+        keep = suppress(squares, scores)
+        squares = squares[keep[scores[keep] >= detector.sure]]
+        boxes = squares[:, [0, 1, 0, 1]] + squares[:, 2:3] * (-0.4, -0.45, 0.4, 0.4)
+        score.add(boxes, sample.boxes)
+    return score

@@ -23,11 +23,13 @@ def length(vectors: Tensor, axis: int | tuple[int, ...]) -> Tensor:
 
 
 def gaussian_maps(F: Any, points: Tensor, side: int, sigma: float) -> Tensor:
-    """Targets (N, 68, side, side) with peaks of 1 at `points` (N, 68, 3), in crop coordinates."""
+    """Targets (N, 69, side, side): peaks of 1 at `points` (N, 68, 3), then the background."""
     centres = (points.reshape((-1, 3, 1)) + 0.5) * side - 0.5
     away = F.broadcast_sub(centres, F.arange(side).reshape((1, 1, side)))
     x, y, _ = (away.square() / (-2 * sigma**2)).exp().split(axis=1, num_outputs=3)
-    return F.broadcast_mul(y.reshape((-1, side, 1)), x).reshape((-1, 68, side, side))
+    peaks = F.broadcast_mul(y.reshape((-1, side, 1)), x).reshape((-1, 68, side, side))
+    summed = F.batch_dot(y.reshape((-1, 68, side)), x.reshape((-1, 68, side)), transpose_a=True)
+    return F.concat(peaks, (1 - summed).clip(0, 1).reshape((-1, 1, side, side)))
 
 
 def sigmoid_loss(F: Any, maps: Tensor, targets: Tensor) -> Tensor:
@@ -54,14 +56,10 @@ class MapsObjective(Objective):
     def hybrid_forward(self, F: Any, images: Tensor, points: Tensor) -> Tensor:
         loss = {"sigmoid": sigmoid_loss, "l2": l2_loss}[self.recipe.loss]
         *stages, final = self.net.all_maps(F, standardize(images))
-
-        def targets(stride: int) -> Tensor:
-            peaks = gaussian_maps(F, points, self.net.size // stride, self.recipe.sigma)
-            return F.concat(peaks, (1 - peaks.sum(axis=1, keepdims=True)).clip(0, 1))
-
-        total = loss(F, final, targets(4))
+        size, sigma = self.net.size, self.recipe.sigma
+        total = loss(F, final, gaussian_maps(F, points, size // 4, sigma))
         if self.recipe.supervise_stages:
-            coarse = targets(8)
+            coarse = gaussian_maps(F, points, size // 8, sigma)
             total = total + sum(loss(F, maps, coarse) for maps in stages)
         return total
 

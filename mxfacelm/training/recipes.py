@@ -97,14 +97,14 @@ NARROW = Recipe(
     loss="sigmoid",
     supervise_stages=False,
     batch=16,
-    epochs=12,
+    epochs=8,
     epoch_size=16_000,
-    drops=(8.5, 11),
+    drops=(5.5, 7.5),
     source_weights={"lfw_net": 0.35},
 )
 """The paper's architecture, narrowed and scheduled for half an hour on one core."""
 
-ROBUST = Augmentation(wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05)
+ROBUST = Augmentation(colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05)
 
 LITE = Recipe(
     "lite",
@@ -136,7 +136,16 @@ RECIPES = {
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
     "detector": replace(LITE, network="detector", validation=0.05),
+    "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
+        "faster-rcnn",
+        optimizer="sgd",
+        learning_rate=1e-3,
+        weight_decay=5e-4,
+        batch=2,
+        epochs=20,
+        drops=(14,),
+    ),
     "cascade": Recipe(
-        "cascade", optimizer="sgd", learning_rate=0.01, weight_decay=5e-4, batch=64, epochs=20
+        "cascade", optimizer="sgd", learning_rate=0.03, weight_decay=1e-4, batch=64, epochs=12
     ),
 }
