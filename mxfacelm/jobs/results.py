@@ -1,6 +1,6 @@
 """Where an input's results go, and whether they are already there.
 
-Results are named `<name><ending>`, and a receipt `.mxfacelm/<name>` beside them says which input
+Results are named `<name><ending>`, and a receipt in `.mxfacelm` beside them says which input
 owns the name and, once they are complete, what they were made from. Receipts are plain files so
 that any number of processes and machines can share an output folder.
 """
@@ -26,11 +26,12 @@ _LONGEST_NAME = 200  # bytes, of the 255 that file systems allow; endings and dr
 
 def is_result(path: Path) -> bool:
     """Whether this file or folder was written by a job."""
-    return any(
-        path.name.endswith(ending)
-        and (path.parent / RECEIPTS / path.name[: -len(ending)]).is_file()
-        for ending in ENDINGS
-    )
+    names = [path.name.removesuffix(end) for end in ENDINGS if path.name.endswith(end)]
+    return any(os.path.lexists(_receipt(path.parent, name)) for name in names)
+
+
+def _receipt(folder: Path, name: str) -> Path:
+    return folder / RECEIPTS / f"{name}.receipt"
 
 
 class Results:
@@ -44,7 +45,7 @@ class Results:
             name = name[:-1]
         for number in count(1):
             self._name = name if number == 1 else f"{name}~{number}"
-            self._receipt = self._folder / RECEIPTS / self._name
+            self._receipt = _receipt(self._folder, self._name)
             if self._claim():
                 break
 

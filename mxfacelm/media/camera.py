@@ -3,11 +3,14 @@
 import time
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import cv2
 
 from mxfacelm.errors import Error
 from mxfacelm.media.frames import Frame
+
+_LOG: Any = getattr(cv2.utils, "logging", cv2)  # it moved between OpenCV 4.11 and 4.14
 
 
 class Camera:
@@ -19,10 +22,10 @@ class Camera:
 
     def __init__(self, index: int, name: str) -> None:
         self._name = name
-        level = cv2.getLogLevel()
-        cv2.setLogLevel(0)  # each of its back ends would print its own failure
+        level = _LOG.getLogLevel()
+        _LOG.setLogLevel(0)  # each of its back ends would print its own failure
         self._capture = cv2.VideoCapture(index)
-        cv2.setLogLevel(level)
+        _LOG.setLogLevel(level)
         if not self._capture.isOpened():
             raise Error(f"{name}: not found, in use, or not allowed")
         self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0.0) or 30.0

@@ -120,6 +120,6 @@ def test_finished_work_is_skipped_until_something_changes(capsys, monkeypatch):
 
 def test_a_receipt_cut_short_by_a_crash_does_not_block_its_name():
     Path("landmarks/.mxfacelm").mkdir(parents=True)
-    Path("landmarks/.mxfacelm/a.jpg").touch()
+    Path("landmarks/.mxfacelm/a.jpg.receipt").touch()
     assert run(photo("a.jpg")) == 0
     assert sources() == {"a.jpg.json": "a.jpg"}

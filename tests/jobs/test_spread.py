@@ -34,7 +34,7 @@ def same_as_one_process():
 
 
 def test_jobs_give_the_same_results_though_a_worker_is_killed():
-    write_clip(Path(album("in", 150), "0000.mp4"), pan(4))
+    write_clip(Path(album("in", 100), "0000.mp4"), pan(4))
     job = start("in", "-o", "many", "--format", "json", "--jobs", 2)
     wait_for(some_are_done)
     psutil.Process(job.pid).children()[-1].kill()
@@ -86,7 +86,7 @@ def test_inputs_are_read_only_a_little_ahead_of_the_work():
 
 
 def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
-    write_clip(Path(album("in", 150), "0000.mp4"), pan(4))
+    write_clip(Path(album("in", 100), "0000.mp4"), pan(4))
     with ExitStack() as stack:
         cluster = stack.enter_context(
             distributed.LocalCluster(

@@ -46,12 +46,14 @@ def write_clip(
     matrix=None,
     aspect=None,
     sound=None,
+    encore=0,
     options=None,
     colour=None,
     container_options=None,
 ):
     """25 frames a second, unless `milliseconds` times each. `sound` is the codec of a beep that
-    starts half a second in; `colour` holds the arguments of the conversion to YUV."""
+    starts half a second in, and outlasts the picture by `encore` milliseconds; `colour` holds the
+    arguments of the conversion to YUV."""
     times = list(milliseconds or range(0, 40 * len(images), 40))
     with av.open(f"file:{path}", "w", container_options=container_options or {}) as file:
         quality = {"crf": "12", "preset": "veryfast"} if codec == "libx264" else {"b": "3M"}
@@ -71,7 +73,7 @@ def write_clip(
             file.mux(stream.encode(frame))
         file.mux(stream.encode(None))
         if track:
-            clock = np.arange(48 * (times[-1] + 40), dtype=np.float32) / 48000
+            clock = np.arange(48 * (times[-1] + 40 + encore), dtype=np.float32) / 48000
             beep = np.sin(clock * 2 * np.pi * 440) * (clock >= 0.5) / 2
             samples = av.AudioFrame.from_ndarray(beep[None], "fltp", "mono")
             samples.sample_rate, samples.pts = 48000, 0

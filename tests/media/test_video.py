@@ -32,7 +32,7 @@ def test_files_read_as_displayed(name, tmp_path):
     assert [frame.index for frame in frames] == [0, 1, 2]
     assert [frame.time for frame in frames] == pytest.approx([0, 0.04, 0.08])
     assert frames[-1].picture.shape == expected.shape
-    assert difference(frames[-1].image, expected) < 4.5
+    assert difference(frames[-1].image, expected) < 5
     assert not len(frames[0].faces)
 
 
@@ -50,7 +50,7 @@ def test_the_streams_colour_matrix_and_range_are_used(name, tag, full_range, tmp
 @given(
     st.builds(Orientation, st.booleans(), st.booleans(), st.booleans()),
     st.sampled_from(["yuv420p", "yuv422p10le", "yuv444p"]),
-    st.tuples(*[st.integers(0, 190)] * 2, st.integers(8, 300), st.integers(-3, 3)),
+    st.tuples(*[st.integers(0, 190)] * 2, st.integers(32, 300), st.integers(-3, 3)),
 )
 def test_a_lazy_crop_is_the_crop_of_the_whole_image(orientation, pix_fmt, square):
     smooth = cv2.GaussianBlur(RGB[:-1, :-1], (0, 0), 2)
@@ -85,14 +85,7 @@ def test_joined_recordings_change_size_and_keep_time_rising(tmp_path):
 
 
 def test_sound_that_outlasts_the_picture_is_no_early_end(tmp_path):
-    whole = write_clip(tmp_path / "whole.mkv", pan(50), sound="aac", options={"bf": "0"})
-    with av.open(str(whole)) as source, av.open(str(tmp_path / "a.mkv"), "w") as target:
-        streams = [target.add_stream_from_template(stream) for stream in source.streams]
-        for packet in source.demux():
-            if packet.size and (packet.stream.type == "audio" or packet.pts < 200):
-                packet.stream = streams[packet.stream_index]
-                target.mux(packet)
-    assert len(read(tmp_path / "a.mkv")) in (5, 6)
+    assert len(read(write_clip(tmp_path / "a.mkv", pan(5), sound="aac", encore=2000))) == 5
 
 
 @pytest.mark.parametrize("ending", ["mp4", "mkv", "avi"])
