@@ -25,7 +25,7 @@ setup(
     license="MIT (code); non-commercial research (weights)",
     python_requires=">=3.10",
     packages=find_packages(include=["mxfacelm*", "data_prep*"]),
-    package_data={"mxfacelm": ["py.typed", "weights/*/*", "photos/*"]},
+    package_data={"mxfacelm": ["py.typed", "weights/*.txt", "weights/*/*", "photos/*"]},
     install_requires=[
         "av>=14",
         "h5py",

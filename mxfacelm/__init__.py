@@ -2,5 +2,6 @@
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
+from mxfacelm.landmarker import Landmarker
 
-__all__ = ["Error", "Faces"]
+__all__ = ["Error", "Faces", "Landmarker"]

@@ -121,6 +121,7 @@ def main() -> None:
     graph, loss = captured(step)
     refilling = threading.Thread(target=pool.refill, args=[end])
     refilling.start()
+    done = torch.cuda.Event(blocking=True)  # waiting in `item` would keep a processor busy
     start, steps, losses = time.time(), 0, []
     while (progress := (time.time() - start) / (end - start)) < 1:
         if steps * BATCH > args.reuse * pool.made:
@@ -131,6 +132,8 @@ def main() -> None:
             drawn.random_(min(pool.made, POOL))
             graph.replay()
         steps += 4
+        done.record()
+        done.synchronize()
         losses.append(loss.item())
         if steps % 2000 == 0:
             print(f"{progress:.0%}: loss {np.mean(losses[-500:]):.3f}", steps, pool.made, flush=True)

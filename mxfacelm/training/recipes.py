@@ -109,7 +109,7 @@ ROBUST = Augmentation(colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, c
 LITE = Recipe(
     "lite",
     optimizer="adamw",
-    weight_decay=0.05,
+    weight_decay=0.1,
     epochs=40,
     epoch_size=32_000,
     augmentation=ROBUST,
@@ -135,7 +135,7 @@ RECIPES = {
     "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="adamw", weight_decay=0.02),
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
-    "detector": replace(LITE, network="detector", validation=0.05),
+    "detector": replace(LITE, network="detector", weight_decay=0.05, validation=0.05),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",

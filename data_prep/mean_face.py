@@ -1,0 +1,57 @@
+"""Make the mean face that head pose is measured from, out of a record set with 3-D points."""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from mxfacelm import command
+from mxfacelm.geometry import mirrored
+from mxfacelm.pose import rotations
+from mxfacelm.training.records import Records
+
+
+def symmetric_mean(points: np.ndarray) -> np.ndarray:
+    """The Procrustes mean (68, 3) of faces (N, 68, 3) and their mirror images."""
+    points = points - points.mean(1, keepdims=True)
+    points /= np.linalg.norm(points, axis=(1, 2), keepdims=True)
+    shape = points.mean(0)
+    for _ in range(5):
+        shape = (points @ rotations((shape + mirrored(shape)) / 2, points)).mean(0)
+    return (shape + mirrored(shape)) / 2
+
+
+def levelled(shape: np.ndarray, series: list[np.ndarray]) -> np.ndarray:
+    """The shape, pitched so that its y is the axis that 300W-LP turns each face about.
+
+    Symmetry fixes yaw and roll but not pitch. Each of `series` is one face's renders (N, 68, 3).
+    """
+    pitches = []
+    for renders in series:
+        turns = rotations(shape, renders)
+        axes = Rotation.from_matrix(turns[0].T @ turns).as_rotvec()
+        _, y, z = axes[np.linalg.norm(axes, axis=1).argmax()]
+        pitches.append(np.arctan(z / y))
+    print(f"pitch changed by {-np.degrees(np.median(pitches)):.1f}°, from {len(series)} faces")
+    return Rotation.from_rotvec([-np.median(pitches), 0, 0]).apply(shape)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("records", type=Path, help="must include 300W-LP renders, with z")
+    parser.add_argument("out", type=Path)
+    args = parser.parse_args()
+    samples = list(Records(args.records))
+    renders = defaultdict(list)
+    for sample in samples:
+        if sample.name.startswith("300w_lp"):
+            renders[sample.name.rsplit("_", 1)[0]].append(sample.points)
+    shape = symmetric_mean(np.array([sample.points for sample in samples], float))
+    shape = levelled(shape, [np.array(each) for each in renders.values() if len(each) > 8])
+    np.savetxt(args.out, shape, "%.6f", header="x y z of the 68 points; format 1")
+
+
+if __name__ == "__main__":
+    command.run(main)

@@ -1,0 +1,41 @@
+"""Measure a model on a record set: landmarks and pose if it has points, else detection."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from mxfacelm import Landmarker, command
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("mxfacelm evaluate", description=__doc__)
+    add = parser.add_argument
+    add("records", type=Path, help="a record set from data_prep")
+    add("--model", default="lite", help="a bundled name, or a trained run")
+    add("--detector", default="lite", help="lite, viola-jones, or a trained run")
+    add("--device", choices=["cpu", "gpu"], default="cpu")
+    add("--raw", action="store_true", help="find each face in its image, not in the paper's crop")
+    add("--held-out", type=float, metavar="SHARE", help="only the validation split of this share")
+    add("--plot", type=Path, help="write the cumulative error curve to this image")
+    args = parser.parse_args(argv)
+
+    from mxfacelm import evaluation
+    from mxfacelm.training.data import split
+    from mxfacelm.training.records import Records
+    from mxfacelm.training.sample import Sample
+
+    samples: Sequence[Sample] = Records(args.records)
+    if args.held_out:
+        samples = split(samples, args.held_out)[1]
+    finder = Landmarker(args.model, args.detector, args.device).finder
+    scores, errors = evaluation.measure(finder, samples, args.raw)
+    print(json.dumps(scores, indent=1))
+    if args.plot:
+        from mxfacelm.plots import plot_error_curves
+
+        plot_error_curves({args.model: errors}, args.plot)
+
+
+if __name__ == "__main__":
+    command.run(main)

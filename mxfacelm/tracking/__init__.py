@@ -1,0 +1,1 @@
+"""Trackers: they follow faces from frame to frame."""
