@@ -114,6 +114,16 @@ def square_of_box(box: np.ndarray) -> np.ndarray:
     return np.array([(x0 + x1) / 2, (y0 + y1) / 2, MARGIN * max(x1 - x0, y1 - y0), 0.0])
 
 
+def head_squares(boxes: np.ndarray) -> np.ndarray:
+    """The squares (M, 4) that the paper's rule would crop for WIDER FACE boxes (M, 4).
+
+    Those boxes include the forehead, which has no landmarks.
+    """
+    x0, y0, x1, y1 = boxes.T
+    side = 0.5 * (x1 - x0) + 0.63 * (y1 - y0)
+    return np.stack([(x0 + x1) / 2, 0.4 * y0 + 0.6 * y1, side, 0 * side], 1)
+
+
 def square_of_points(points: np.ndarray, angle: float = 0.0) -> np.ndarray:
     """The paper's crop of (K, D) points, in axes turned by `angle`."""
     cos, sin = math.cos(angle), math.sin(angle)

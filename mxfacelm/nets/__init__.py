@@ -7,6 +7,7 @@ from typing import Any
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.cascade import Cascade
+from mxfacelm.nets.faster_rcnn import FasterRcnn
 from mxfacelm.nets.hourglass import StackedHourglass
 from mxfacelm.nets.lite import LiteDetector, LiteLandmarks
 
@@ -20,6 +21,7 @@ MODELS: dict[str, Callable[..., Network]] = {
     "accurate": partial(LiteLandmarks, size=128, widths=(32, 64, 128, 160, 192), pairs=(1, 2, 2, 1)),
     "detector": LiteDetector,
     "cascade": Cascade,
+    "faster-rcnn": FasterRcnn,
 }
 
 

@@ -17,6 +17,8 @@ class Network(HybridBlock):
     """The names of its outputs, in order."""
     size: int
     """The side of its input in pixels; 0 if any size will do."""
+    has_onnx = True
+    """Whether it exports to ONNX. If not, it runs on MXNet."""
 
     def graphs(self) -> dict[str, "Network"]:
         """The parts that run as graphs of their own."""
@@ -29,7 +31,7 @@ class Network(HybridBlock):
 
 def standardize(images: Tensor) -> Tensor:
     """NHWC uint8 images to the NCHW input of a `Network`."""
-    return (images.transpose((0, 3, 1, 2)).astype("float32") - 128) / 64
+    return (images.astype("float32").transpose((0, 3, 1, 2)) - 128) / 64
 
 
 def sequence(*blocks: HybridBlock) -> nn.HybridSequential:

@@ -108,7 +108,7 @@ def export(net: Network, recipe: Recipe, sampler: Sampler, folder: Path) -> None
         # Half precision for the kernels halves the file, and moves no point visibly.
         values = {name: v.astype(np.float16) if v.ndim == 4 else v for name, v in values.items()}
         mx.nd.save(str(draft), {name: mx.nd.array(v, dtype=v.dtype) for name, v in values.items()})
-    graphs = net.graphs()
+    graphs = net.graphs() if net.has_onnx else {}
     for name, part in graphs.items():
         with tempfile.TemporaryDirectory() as scratch, atomic(folder / f"{name}.onnx") as draft:
             model = folded(to_onnx(part, Path(scratch)), Path(scratch))

@@ -19,6 +19,7 @@ from mxfacelm.runtime.gluon_engine import gpu_contexts, load_parameters
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
 from mxfacelm.training.exporting import export
+from mxfacelm.training.imagenet import load_backbone
 from mxfacelm.training.loop import CHECKPOINT, Task, fit
 from mxfacelm.training.recipes import Augmentation, Recipe
 from mxfacelm.training.records import Records
@@ -90,6 +91,8 @@ def train(
     if store.rank == 0:
         claim(folder, recipe, data, init)
     task = make_task(recipe, data, contexts)
+    if recipe.pretrained:
+        load_backbone(task.net, Path(recipe.pretrained))
     if init:
         start = Path(init) if Path(init).is_file() else model_store.find(init) / model_store.WEIGHTS
         load_parameters(task.net, start, contexts)

@@ -11,6 +11,7 @@ from mxfacelm.errors import Error
 from mxfacelm.geometry import (
     box_sizes,
     crop,
+    head_squares,
     iou,
     mirrored,
     square_of_points,
@@ -31,16 +32,6 @@ def with_points(samples: Sequence[Sample], count: int) -> list[Sample]:
     if not chosen:
         raise Error(f"this recipe needs faces labelled with {count} points, and the data has none")
     return chosen
-
-
-def head_squares(boxes: np.ndarray) -> np.ndarray:
-    """The squares (M, 4) that the paper's rule would crop for WIDER FACE boxes (M, 4).
-
-    Those boxes include the forehead, which has no landmarks.
-    """
-    x0, y0, x1, y1 = boxes.T
-    side = 0.5 * (x1 - x0) + 0.63 * (y1 - y0)
-    return np.stack([(x0 + x1) / 2, 0.4 * y0 + 0.6 * y1, side, 0 * side], 1)
 
 
 class FaceSampler:

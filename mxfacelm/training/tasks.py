@@ -7,7 +7,7 @@ import numpy as np
 from mxfacelm import evaluation
 from mxfacelm.nets.base import Network
 from mxfacelm.runtime.gluon_engine import live_model
-from mxfacelm.training import losses
+from mxfacelm.training import faster_rcnn, losses
 from mxfacelm.training.loop import Task
 from mxfacelm.training.recipes import Recipe
 from mxfacelm.training.sample import Sample
@@ -58,10 +58,16 @@ def detector_task(net: Network, recipe: Recipe, training: Samples, held_out: Sam
     return Task(net, losses.DetectorObjective(net, recipe), sampler, detection_error(net, held_out))
 
 
+def faster_rcnn_task(net: Network, recipe: Recipe, training: Samples, held_out: Samples) -> Task:
+    sampler = faster_rcnn.SceneSampler(training, net)
+    return Task(net, faster_rcnn.FasterRcnnObjective(net), sampler, detection_error(net, held_out))
+
+
 TASKS: dict[str, Callable[[Network, Recipe, Samples, Samples], Task]] = {
     "maps": maps_task,
     "points": points_task,
     "cascade": cascade_task,
     "detector": detector_task,
+    "faster-rcnn": faster_rcnn_task,
 }
 """By `Network.kind`."""

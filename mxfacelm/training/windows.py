@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mxfacelm.geometry import crop, square_of_points, to_crop
+from mxfacelm.geometry import crop, head_squares, square_of_points, to_crop
 from mxfacelm.training import augment
 from mxfacelm.training.data import Arrays
 from mxfacelm.training.recipes import Recipe
 from mxfacelm.training.sample import Sample
-from mxfacelm.training.samplers import LiteSampler, head_squares
+from mxfacelm.training.samplers import LiteSampler
 
 WINDOW = 160
 STRIDE = 8

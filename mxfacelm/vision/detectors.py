@@ -107,6 +107,10 @@ class ViolaJones:
 
 def make_detector(model: Model) -> Detector:
     """The detector that reads this kind of model."""
+    if model.kind == "faster-rcnn":
+        from mxfacelm.vision.faster_rcnn import FasterRcnnDetector
+
+        return FasterRcnnDetector(model)
     if model.kind != "detector":
         raise Error("this model gives landmarks, and is no face detector")
     return LiteDetector(model)
