@@ -1,0 +1,66 @@
+"""Cumulative error curves, and the paper's Figs. 1 and 4."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from experiments.report import TEST_SETS, Result
+from mxfacelm.files import atomic
+from mxfacelm.geometry import crop, square_of_points, to_crop
+from mxfacelm.runtime.model import Model
+from mxfacelm.training.sample import Sample
+from mxfacelm.vision.locators import make_locator, sigmoid
+
+CROP = (-0.5, 0.5, 0.5, -0.5)
+"""A picture's extent in crop coordinates."""
+SHOWN_MAPS = {"jaw": 0, "chin": 8, "brow": 24, "nose": 30, "eye": 36, "mouth": 54}
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with atomic(path) as draft:
+        figure.savefig(draft)
+
+
+def error_curves(results: dict[str, list[Result]], path: Path) -> None:
+    """For each test set, the share of images below each NME up to 7%."""
+    figure = Figure(figsize=(4.5 * len(results), 4), layout="constrained")
+    for i, (test_set, found) in enumerate(results.items(), 1):
+        axes = figure.add_subplot(1, len(results), i, title=TEST_SETS[test_set])
+        for result in found:
+            axes.ecdf(result.errors, label=result.method)
+        axes.set(xlim=(0, 7), xlabel="NME (%)", ylabel="share of images")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+    _save(figure, path)
+
+
+def score_maps(model: Model, sample: Sample, path: Path) -> None:
+    """Fig. 1: a crop, some of its points' score maps, and the maximum of all 68."""
+    image = crop(sample.decode(), square_of_points(sample.points), model.size)
+    maps = model.graphs["model"](image[None])[0][0, :68]
+    maps = sigmoid(maps) if model.logits else maps
+    shown = {f"{name} ({point})": maps[point] for name, point in SHOWN_MAPS.items()}
+    panels = {"crop": None, **shown, "all": maps.max(0)}
+    figure = Figure(figsize=(10, 5.4), layout="constrained")
+    for i, (title, scores) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(2, 4, i, title=title, xticks=[], yticks=[])
+        axes.imshow(image, extent=CROP)
+        if scores is not None:
+            axes.imshow(scores, "inferno", alpha=0.7, extent=CROP, interpolation="bicubic")
+    _save(figure, path)
+
+
+def best_and_worst(model: Model, samples: Sequence[Sample], errors: np.ndarray, path: Path) -> None:
+    """Fig. 4: two rows of the best faces, and one of the worst. Found points are blue, true red."""
+    locator, order = make_locator(model), np.argsort(errors)
+    figure = Figure(figsize=(14, 7.6), layout="constrained")
+    for i, index in enumerate([*order[:12], *order[-6:]], 1):
+        sample = samples[index]
+        image, square = sample.decode(), square_of_points(sample.points)
+        axes = figure.add_subplot(3, 6, i, title=f"NME {errors[index]:.2f}", xticks=[], yticks=[])
+        axes.imshow(crop(image, square, 256), extent=CROP)
+        for points, colour in (sample.points, "r"), (locator(image, square[None]).points[0], "b"):
+            axes.plot(*to_crop(points[:, :2], square).T, f"{colour}.", markersize=3)
+    _save(figure, path)

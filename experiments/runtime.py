@@ -1,0 +1,148 @@
+"""The run-time analysis of Hoang et al., section IV-F: the time of one pass through each network.
+
+The weights are random, as they do not change the time.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import mxnet as mx
+import numpy as np
+
+from experiments import report, smoke
+from experiments.workspace import NEEDS_GPU, Missing, Workspace, explain, options
+from mxfacelm import command
+from mxfacelm.nets import get_model
+from mxfacelm.nets.base import Network
+from mxfacelm.runtime import store
+from mxfacelm.runtime.gluon_engine import gluon_graph, gpu_contexts
+from mxfacelm.runtime.model import Graph
+from mxfacelm.training.exporting import export
+from mxfacelm.training.recipes import Recipe
+from mxfacelm.training.samplers import FaceSampler
+
+WARM_UP = 2
+HEADERS = {
+    "network": "Network",
+    "input": "Input",
+    "engine": "Engine",
+    "figures": "Figures",
+    "ms": "ms",
+    "over_mxnet": "Speed over MXNet",
+    "over_fan": "Speed over FAN",
+}
+PUBLISHED = [
+    {"network": network, "input": side, "ms": ms, "engine": "GTX 1080 Ti", "figures": "published"}
+    for network, times in {
+        "Hoang et al.": {"256": 60, "128": 40},
+        "3DDFA": {"256": 5, "128": 3},
+        "SAT2-CAB-3D, HG2-CAB-3D": {"256": 100, "128": 50},
+        "3D-FAN": {"256": 158, "128": 125},
+        "Faster R-CNN": {"600×1000": 60},
+    }.items()
+    for side, ms in times.items()
+]
+
+Times = dict[tuple[str, str, str], float]
+"""Milliseconds, by network, input size and engine."""
+
+
+def median_ms(seconds: Sequence[float]) -> float:
+    return 1000 * float(np.median(seconds[WARM_UP:]))
+
+
+def time_graph(graph: Graph, shape: tuple[int, int], repeats: int) -> float:
+    """Milliseconds from one image in memory to the outputs in memory."""
+    image = np.random.default_rng(0).integers(0, 256, (1, *shape, 3), np.uint8)
+    return median_ms(timeit.repeat(partial(graph, image), repeat=WARM_UP + repeats, number=1))
+
+
+def plain_mxnet(net: Network, space: Workspace) -> Graph:
+    """The network, initialized and hybridized."""
+    net.initialize(mx.init.Xavier(), gpu_contexts(space.gpus[:1]) if space.gpus else mx.cpu())
+    net.hybridize(static_alloc=True, static_shape=True)
+    return gluon_graph(net)
+
+
+def engines(recipe: Recipe, space: Workspace, threads: int) -> Iterator[tuple[str, Graph]]:
+    """The recipe's network in MXNet and, on a CPU, as `infer` would run it once it is exported."""
+    net = get_model(recipe.network, **recipe.options)
+    yield "MXNet", plain_mxnet(net, space)
+    if not space.gpus:
+        faces = list(smoke.samples())  # only int8 looks at them, to calibrate
+        with tempfile.TemporaryDirectory() as folder:
+            export(net, recipe, FaceSampler(faces, recipe, net.size), Path(folder))
+            graph = store.load(folder, threads=threads).graphs["model"]
+        yield "our runtime, int8" if recipe.quantize else "our runtime", graph
+
+
+def time_fan(python: str, device: str, threads: int, repeats: int, sizes: list[int]) -> Times:
+    """FAN's times, from another interpreter; none if that one cannot run it."""
+    script = Path(__file__).with_name("time_fan.py")
+    arguments = [python, "-I", script, device, threads, WARM_UP + repeats, *sizes]
+    try:
+        done = subprocess.run(list(map(str, arguments)), stdout=subprocess.PIPE, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        print(f"{python} could not run FAN: it is left out", file=sys.stderr)
+        return {}
+    return {("FAN", side, "PyTorch"): median_ms(s) for side, s in json.loads(done.stdout).items()}
+
+
+def rows_of(times: Times) -> Iterator[report.Row]:
+    """Each time, and how many times as fast it is as MXNet and as FAN on the same input."""
+    for (network, side, engine), ms in times.items():
+        peers = {"over_mxnet": (network, side, "MXNet"), "over_fan": ("FAN", side, "PyTorch")}
+        row = {"network": network, "input": side, "engine": engine, "figures": "measured"}
+        ratios = {key: f"{times[peer] / ms:.2f}×" for key, peer in peers.items() if peer in times}
+        yield row | {"ms": f"{ms:.1f}"} | ratios
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = options(__doc__)
+    parser.add_argument("--fan-python", help="an interpreter that has face-alignment and PyTorch")
+    parser.add_argument("--repeats", type=int, default=30, help="timed passes (default: 30)")
+    parser.add_argument("--int8", action="store_true", help="export in int8; it takes minutes")
+    args = parser.parse_args(argv)
+    space, threads = Workspace.of(args), int(os.environ["OMP_NUM_THREADS"])
+    if space.scale == "paper" and not space.gpus:
+        return explain("runtime", space, Missing([NEEDS_GPU]), "times the same networks on the CPU")
+    full = space.scale != "smoke"
+    networks, sizes = (["paper", "released"], [256, 128]) if full else (["hourglass"], [64])
+
+    times: Times = {}
+    for recipe in (Recipe(n, {"size": s}, quantize=args.int8) for s in sizes for n in networks):
+        side = recipe.options["size"]
+        for engine, graph in engines(recipe, space, threads):
+            times[recipe.network, str(side), engine] = time_graph(graph, (side, side), args.repeats)
+    if args.fan_python:
+        device = f"cuda:{space.gpus[0]}" if space.gpus else "cpu"
+        times |= time_fan(args.fan_python, device, threads, args.repeats, sizes)
+    if full:
+        detector = plain_mxnet(get_model("faster-rcnn"), space)
+        repeats = args.repeats if space.gpus else 3  # a pass takes seconds on a CPU
+        times["Faster R-CNN", "600×1000", "MXNet"] = time_graph(detector, (600, 1000), repeats)
+
+    rows = [*rows_of(times), *PUBLISHED]
+    machine = f"GPU {space.gpus[0]}" if space.gpus else f"{threads} threads of {report.processor()}"
+    page = [
+        "# Run time",
+        "" if full else "`SCALE=smoke`: **a check of the pipeline, not a result**.",
+        f"Median time for one image, with random weights, on {machine}. Rows marked *published* "
+        "are Hoang et al.'s figures from their own machine, and were not measured here.",
+        report.markdown(rows, HEADERS),
+    ]
+    if not any(network == "FAN" for network, _, _ in times):
+        page.append("FAN was not measured: it needs `--fan-python`, with face-alignment installed.")
+    report.publish(space.results / "runtime", page, rows, list(HEADERS))
+    return 0
+
+
+if __name__ == "__main__":
+    command.run(main)

@@ -1,0 +1,26 @@
+"""Table IV of Hoang et al.: against the state of the art on AFLW2000-3D. Also Figs. 1 and 4."""
+
+from experiments.runner import Table, main
+from mxfacelm import command
+
+CORPUS = "model-labelled faces of AFLW, LFW + web, 300-W and 300W-LP's IBUG part"
+
+TABLE = Table(
+    "table4",
+    "Table IV: AFLW2000-3D",
+    test_sets=["aflw2000", "aflw2000-reannotated"],
+    methods={"residual-dense": "residual-dense"},
+    bundled={
+        "hourglass": CORPUS,
+        "lite": f"{CORPUS}; WIDER FACE",
+        "accurate": f"{CORPUS}; WIDER FACE",
+    },
+    note="The paper's last column holds two kinds of mean. Its own row and the starred rows, which "
+    "it ran from public code, are means over images; their means of bins are worked out here from "
+    "the printed bins. Its other rows are means of the three bins. Bundled models are not trained "
+    "by the paper's protocol: their model cards give the details.",
+    draw_faces=True,
+)
+
+if __name__ == "__main__":
+    command.run(lambda: main(TABLE))
