@@ -14,13 +14,14 @@ import torch
 
 from experiments.pretrain.graph import Tensor, evaluate
 from mxfacelm.training.data import Arrays, Sampler, make_batch
+from mxfacelm.training.muon import is_kernel, muon_step
 from mxfacelm.training.recipes import RECIPES, Recipe
 from mxfacelm.training.sample import Sample
 from mxfacelm.training.samplers import FaceSampler, LiteSampler
 from mxfacelm.training.windows import WindowSampler
 
-BATCH = 256
-POOL = 200 * BATCH
+BATCH = 512
+POOL = 100 * BATCH
 
 
 def read_samples(path: Path) -> list[Sample]:
@@ -103,19 +104,24 @@ def main() -> None:
     values = {k: torch.tensor(v).cuda() for k, v in np.load(args.packed / f"{args.recipe}.npz").items()}
     learned = [values[name].requires_grad_() for name in header["learned"]]
     rate = torch.tensor(0.0, device="cuda")
-    kernels = [p for p in learned if p.ndim > 1 and p.numel() > 1]
-    rest = [p for p in learned if p.ndim == 1 or p.numel() == 1]
-    groups = [{"params": kernels, "weight_decay": recipe.weight_decay}, {"params": rest}]
-    optimizer = torch.optim.AdamW(groups, rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=True)
+    kernels = [(p, torch.zeros_like(p)) for p in learned if is_kernel(p.shape)]
+    rest = [p for p in learned if not is_kernel(p.shape)]
+    adam = torch.optim.Adam(rest, rate, fused=True, capturable=True)
     drawn = torch.arange(BATCH, device="cuda")
 
     def step() -> Tensor:
-        optimizer.zero_grad()
+        for parameter in learned:
+            parameter.grad = None
         inputs = {f"input{i}": array[drawn] for i, array in enumerate(pool.arrays)}
         with torch.device("cuda"):
             loss = evaluate(header["nodes"], values | inputs).mean()
         loss.backward()
-        optimizer.step()
+        adam.step()
+        with torch.no_grad():
+            for kernel, momentum in kernels:
+                momentum.mul_(recipe.momentum).add_(kernel.grad)
+                direction = (kernel.grad + recipe.momentum * momentum).bfloat16()
+                kernel -= rate * (muon_step(direction) + recipe.weight_decay * kernel)
         return loss.detach()
 
     graph, loss = captured(step)
@@ -135,7 +141,7 @@ def main() -> None:
         done.record()
         done.synchronize()
         losses.append(loss.item())
-        if steps % 2000 == 0:
+        if steps % 1000 == 0:
             print(f"{progress:.0%}: loss {np.mean(losses[-500:]):.3f}", steps, pool.made, flush=True)
     refilling.join()
     print(f"{steps * BATCH} examples drawn from {pool.made}; loss {np.mean(losses[-100:]):.3f}")

@@ -18,6 +18,7 @@ from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import Arrays, Sampler, make_batch
+from mxfacelm.training.optimizers import make_optimizer
 from mxfacelm.training.recipes import Recipe
 
 CHECKPOINT = "checkpoint.npz"
@@ -34,28 +35,6 @@ class Task:
     sampler: Sampler
     validate: Callable[[], float]
     """The error on the validation split; lower is better."""
-
-
-class AdamW(mx.optimizer.Adam):
-    """Adam with decoupled decay of the convolution and dense weights."""
-
-    def __init__(self, wd: float, **options: Any) -> None:
-        super().__init__(**options)
-        self.decay = wd
-
-    def update(self, index: int, weight: Any, grad: Any, state: Any) -> None:
-        if weight.ndim > 1 and weight.size > 1:
-            weight *= 1 - self.learning_rate * self.decay
-        super().update(index, weight, grad, state)
-
-
-def make_optimizer(recipe: Recipe) -> mx.optimizer.Optimizer:
-    """The recipe's optimizer."""
-    options = {"learning_rate": recipe.learning_rate, "wd": recipe.weight_decay}
-    if recipe.optimizer == "sgd":
-        return mx.optimizer.SGD(momentum=recipe.momentum, **options)
-    adam = {"adam": mx.optimizer.Adam, "adamw": AdamW}[recipe.optimizer]
-    return adam(beta1=recipe.momentum, **options)
 
 
 def prefetched(make: Callable[[int], Arrays], steps: range, threads: int) -> Iterator[Arrays]:

@@ -40,7 +40,7 @@ class Recipe:
     """Of the Gaussian targets, in map pixels."""
     supervise_stages: bool = True
     optimizer: str = "adam"
-    """adam, adamw or sgd."""
+    """adam, muon or sgd."""
     learning_rate: float = 2e-3
     momentum: float = 0.9
     """Adam's beta1."""
@@ -65,6 +65,8 @@ class Recipe:
     """Whether it is exported in int8."""
     pretrained: str | None = None
     """A file of ImageNet weights for the backbone."""
+    fixed_statistics: bool = False
+    """Whether batch norms keep their stored statistics: for fine-tuning on small batches."""
     seed: int = 0
 
     def rate(self, progress: float) -> float:
@@ -108,9 +110,11 @@ ROBUST = Augmentation(colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, c
 
 LITE = Recipe(
     "lite",
-    optimizer="adamw",
-    weight_decay=0.1,
-    epochs=40,
+    optimizer="muon",
+    learning_rate=3e-3,
+    weight_decay=0.05,
+    batch=96,
+    epochs=28,
     epoch_size=32_000,
     augmentation=ROBUST,
     source_weights={"lfw_net": 0.35},
@@ -132,10 +136,10 @@ RECIPES = {
     **variants("paper", PAPER),
     **variants("narrow", NARROW),
     "released": replace(PAPER, network="released"),
-    "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="adamw", weight_decay=0.02),
+    "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="muon", weight_decay=0.02),
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
-    "detector": replace(LITE, network="detector", weight_decay=0.05, validation=0.05),
+    "detector": replace(LITE, network="detector", batch=64, epochs=12, validation=0.05),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",
