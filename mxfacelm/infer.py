@@ -80,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
         "--min-face",
         type=_positive,
         metavar="PX",
-        help="default: 1/50 of the longer side, and at least 20",
+        help="default: 1/100 of the longer side, and at least 20",
     )
     add("--max-faces", type=_positive, metavar="N", help="the most faces in a picture")
     add(
