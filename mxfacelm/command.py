@@ -13,7 +13,7 @@ TRAINING_MODULES = {"mxnet", "gluoncv", "onnx", "matplotlib", "safetensors", "ta
 def describe(error: BaseException) -> str:
     """One line that names the cause of an `Error`, an `OSError` or a missing extra."""
     if isinstance(error, ModuleNotFoundError):
-        extra = "cpu" if error.name in TRAINING_MODULES else "cluster"
+        extra = "cpu" if str(error.name).split(".")[0] in TRAINING_MODULES else "cluster"
         return f"this needs {error.name}: run `pip install '.[{extra}]'` in the mxfacelm folder"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

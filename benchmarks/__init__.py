@@ -1,0 +1,1 @@
+"""Speed and steadiness, beside peers: `make bench`."""

@@ -1,0 +1,93 @@
+"""Whole commands, from the start of the process to its end."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+
+from benchmarks import scenes
+
+DECODE = """
+import sys, av
+with av.open(sys.argv[1]) as file:
+    file.streams.video[0].thread_type = "AUTO"
+    for frame in file.decode(video=0): pass
+"""
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def timed(title: str, *arguments: Any, repeats: int = 1) -> dict[str, str]:
+    """The best time of a Python command, and the peak memory of its largest process."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        # A small process in between, because a child begins with its parent's peak.
+        command = [sys.executable, "-S", "-c", PEAK, sys.executable, *map(str, arguments)]
+        peak = int(subprocess.run(command, check=True, capture_output=True).stdout)
+        times.append(time.perf_counter() - start)
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return {"Command": title, "Seconds": f"{min(times):.2f}", "MB": f"{megabytes:.0f}"}
+
+
+def write_clip(path: Path, size: tuple[int, int], frames: int, noise: float) -> Path:
+    """An H.264 clip of one swaying face. Sensor noise gives it a camera's bit rate."""
+    loop = [next(scenes.noisy(frame, 1, noise)) for frame in scenes.swaying(size, 1, 30)]
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
+        stream.width, stream.height = size
+        for i, image in enumerate(islice(cycle(loop), frames)):
+            moved = cv2.warpAffine(image, cv2.getRotationMatrix2D((0, 0), i % 60 / 60, 1), size)
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(moved, "rgb24")))
+        file.mux(stream.encode())
+    return path
+
+
+def write_photos(folder: Path, count: int) -> Path:
+    """A folder of 450×450 portraits: links to 30 distinct files."""
+    folder.mkdir()
+    for i, image in enumerate(scenes.swaying((450, 450), 1, 30)):
+        cv2.imwrite(str(folder / f"{i}.jpg"), image[..., ::-1])
+    for i in range(30, count):
+        os.link(folder / f"{i % 30}.jpg", folder / f"{i}.jpg")
+    return folder
+
+
+def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
+    """With `long`, also 20,000 photos and 100,000 frames."""
+    outputs = (scratch / f"out{i}" for i in range(1000))
+
+    def infer(title: str, source: Path, *options: Any, repeats: int = 1) -> dict[str, str]:
+        rows = [
+            timed(title, "-m", "mxfacelm.infer", source, "-o", next(outputs), *options)
+            for _ in range(repeats)
+        ]
+        return min(rows, key=lambda row: float(row["Seconds"]))
+
+    yield infer("one portrait, overlay and JSON", scenes.PHOTOS / "grace_hopper.jpg", repeats=5)
+    large = scenes.scene((4000, 3000), scenes.crowd((4000, 3000), 6))
+    cv2.imwrite(str(scratch / "large.jpg"), large[..., ::-1])
+    yield infer("12 megapixels, 6 faces, overlay and JSON", scratch / "large.jpg", repeats=3)
+
+    clip = write_clip(scratch / "1080p.mp4", (1920, 1080), 900, noise=3)
+    yield timed("1080p H.264, 900 frames: decoding alone", "-c", DECODE, clip, repeats=3)
+    yield infer("the same to JSON", clip, "--format", "json", repeats=3)
+    yield infer("the same to an overlay", clip, "--format", "overlay")
+
+    for count in (2000, 20_000)[: 1 + long]:
+        photos = write_photos(scratch / f"photos{count}", count)
+        for jobs in (1, 2) if count == 2000 else (2,):
+            yield infer(f"{count:,} photos, overlay and JSON, --jobs {jobs}", photos, "--jobs", jobs)
+    for count in (10_000, 100_000) if long else ():
+        clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, noise=0)
+        yield infer(f"{count:,} frames of 160×120 to JSON and HDF5", clip, "--format", "json,h5")

@@ -1,0 +1,68 @@
+"""Our Python interface beside MediaPipe's and YuNet's, on decoded pictures."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+Case = dict[str, Any]
+
+STILLS = [((450, 450), 1, 1, 100), ((1024, 768), 6, None, 10), ((4000, 3000), 6, None, 3)]
+"""Size, faces, the limit on faces, and repeats."""
+VIDEOS = [
+    ((320, 240), 1, 1), ((1280, 720), 1, 1), ((1280, 720), 1, None), ((1280, 720), 3, 3),
+    ((1920, 1080), 10, 10), ((3840, 2160), 1, 1),
+]  # fmt: skip
+
+
+def cases(clips: Sequence[str]) -> Iterator[tuple[str, Case]]:
+    """Each case with its title. A clip is `PATH` or `PATH:FACES`."""
+    for size, faces, limit, laps in STILLS:
+        case = {"size": size, "faces": faces, "limit": limit, "distinct": 2, "laps": laps}
+        yield f"still {size[0]}×{size[1]}, {faces} faces", {"kind": "still", **case}
+    for size, faces, limit in VIDEOS:
+        case = {"size": size, "faces": faces, "limit": limit, "distinct": 30, "laps": 5}
+        yield f"video {size[0]}×{size[1]}, {faces} faces", {"kind": "video", **case}
+    for clip in clips:
+        path, _, count = clip.partition(":")
+        yield Path(path).name, {"kind": "video", "clip": path, "limit": int(count or 1)}
+
+
+def contest(python: str, tool: str, case: Case) -> dict[str, float] | None:
+    """A tool's result, or None if it is not installed."""
+    if not Path(python).exists():
+        return None
+    command = [python, "-m", "benchmarks.contestant", tool, json.dumps(case)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1])
+    if "ModuleNotFoundError" in done.stderr:
+        return None
+    if done.returncode:
+        raise RuntimeError(f"{tool} failed on {case}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def cell(result: dict[str, float] | None) -> str:
+    return f"{result['ms']:.2f} ({result['faces']:.1f})" if result else "skipped"
+
+
+def speed_rows(peers: str, clips: Sequence[str], yunet: str | None) -> Iterator[dict[str, str]]:
+    """Milliseconds a picture, with the faces found in brackets."""
+    for title, case in cases(clips):
+        ours, theirs = contest(sys.executable, "mxfacelm", case), contest(peers, "MediaPipe", case)
+        row = {"Input": title, "Limit": str(case["limit"] or "none"), "mxfacelm": cell(ours)}
+        row["MediaPipe"] = cell(theirs)
+        row["Ratio"] = f"{theirs['ms'] / ours['ms']:.1f}x" if ours and theirs else ""
+        if case["kind"] == "still":
+            boxes = contest(sys.executable, "YuNet", {**case, "yunet": yunet}) if yunet else None
+            row["YuNet, boxes only"] = cell(boxes)
+        yield row
+
+
+def steadiness_rows(peers: str) -> Iterator[dict[str, str]]:
+    """Jitter and lag in percent of face size."""
+    for python, tool in [(sys.executable, "mxfacelm"), (peers, "MediaPipe")]:
+        result = contest(python, tool, {"kind": "steadiness", "limit": 1})
+        cells = {k.title(): f"{result[k]:.3f}" if result else "skipped" for k in ("jitter", "lag")}
+        yield {"Tool": tool, **cells}

@@ -1,0 +1,139 @@
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks import scenes
+from mxfacelm import Landmarker
+from mxfacelm.pose import mean_face
+from mxfacelm.tracking.median_flow import grid_points, median_flow
+from mxfacelm.tracking.smoothing import smoothed
+
+SIZE = (640, 360)
+
+
+@pytest.fixture(scope="module")
+def landmarker():
+    return Landmarker()
+
+
+def follow(tracker, frames):
+    return [tracker.update(frame, time=i / 30) for i, frame in enumerate(frames)]
+
+
+def ids(results):
+    return [faces.ids.tolist() for faces in results]
+
+
+def centre(faces):
+    return faces.points[..., :2].mean(1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "detector"),
+    [
+        ("flow", "lite", "lite"),
+        ("flow", "cascade", "lite"),
+        ("dtd", "lite", "lite"),
+        ("dtd", "cascade", "viola-jones"),
+        ("none", "lite", "lite"),
+    ],
+)
+def test_a_moving_face_is_followed_under_one_id(kind, model, detector):
+    frames = [scenes.scene(SIZE, [(1, 200 + 8 * i, 150 + 3 * i, 100)]) for i in range(15)]
+    results = follow(Landmarker(model, detector, min_face=60).tracker(kind), frames)
+    assert ids(results) == [[0]] * 15
+    assert centre(results[-1])[0] - centre(results[0])[0] == pytest.approx((112, 42), abs=3)
+
+
+def test_a_face_that_darts_about_keeps_its_id(landmarker):
+    xs = [200, 200, 265, 330, 265, 200, 270, 200]
+    results = follow(landmarker.tracker(), [scenes.scene(SIZE, [(1, x, 180, 90)]) for x in xs])
+    assert ids(results) == [[0]] * len(xs)
+    assert [centre(faces)[0, 0] for faces in results] == pytest.approx(xs, abs=6)
+
+
+def test_smoothing_cuts_jitter_and_does_not_lag(landmarker):
+    image = scenes.photo("astronaut")
+
+    def points(frames, smooth):
+        return np.array([faces.points[0] for faces in follow(landmarker.tracker(smooth=smooth), frames)])
+
+    steady, raw = (scenes.jitter(points(scenes.noisy(image, 40), s)[10:]) for s in (True, False))
+    assert steady < raw / 3
+    steady, raw = (points(scenes.panning(image, 20), s)[5:] for s in (True, False))
+    assert abs((steady - raw)[..., 0].mean()) < 0.005 * scenes.face_size(raw[0])
+
+
+def test_smoothing_keeps_a_blink_and_follows_the_clock():
+    open_eyes = (500 * mean_face()).astype(np.float32)
+    shut = open_eyes.copy()
+    shut[[37, 38, 43, 44]] = shut[[41, 40, 47, 46]]
+    side = 1.2 * np.ptp(open_eyes[:, 0])
+    assert smoothed(open_eyes, shut, side, 1 / 30)[:, :2] == pytest.approx(shut[:, :2], abs=0.05)
+    nudged = open_eyes + np.float32([0.1, 0, 0])
+    soon, late = (smoothed(open_eyes, nudged, side, t)[0, 0] - open_eyes[0, 0] for t in (0.01, 3))
+    assert soon < 0.01 and late > 0.09
+
+
+def test_a_face_that_leaves_is_gone_and_a_newcomer_gets_a_new_id(landmarker):
+    leaving = [scenes.scene(SIZE, [(1, 520 + 20 * i, 180, 90)]) for i in range(12)]
+    results = follow(landmarker.tracker(), leaving + [scenes.scene(SIZE, [(0, 150, 180, 110)])] * 8)
+    assert ids(results[:4]) == [[0]] * 4 and ids(results[9:12]) == [[]] * 3
+    assert ids(results[-1:]) == [[1]]
+
+
+def test_a_second_face_is_noticed_within_a_second(landmarker):
+    one, two = (scenes.scene(SIZE, [(1, 150, 180, 100), (0, 450, 180, 40)][:n]) for n in (1, 2))
+    assert ids(follow(landmarker.tracker(), [one] * 3 + [two] * 31))[-1] == [0, 1]
+
+
+def test_an_id_lasts_through_a_short_occlusion(landmarker):
+    clear = scenes.scene(SIZE, [(1, 300, 180, 70)])
+    hidden = clear.copy()
+    hidden[130:230, 250:350] = 90
+    results = follow(landmarker.tracker(), [clear] * 4 + [hidden] * 15 + [clear] * 3)
+    assert ids(results) == [[0]] * 4 + [[]] * 15 + [[0]] * 3
+
+
+def test_ids_last_through_a_crossing(landmarker):
+    paths = [((0, 170 + 6 * i, 170, 90), (1, 470 - 6 * i, 185, 90)) for i in range(50)]
+    results = follow(landmarker.tracker(), [scenes.scene(SIZE, heads) for heads in paths])
+    owner = dict(zip(results[0].ids, np.argsort(np.argsort(centre(results[0])[:, 0])), strict=True))
+    for faces, heads in zip(results, paths, strict=True):
+        for identity, (x, _) in zip(faces.ids, centre(faces), strict=True):
+            assert abs(x - heads[owner[identity]][1]) < 25
+    assert len(results[25]) == 1 and len(results[-1]) == 2
+
+
+@pytest.mark.parametrize("backdrop", ["coffee", "rocket"])
+def test_an_id_does_not_pass_to_another_person_at_a_cut(landmarker, backdrop):
+    before = scenes.scene(SIZE, [(0, 300, 180, 100)])
+    after = scenes.scene(SIZE, [(1, 300, 180, 100)], backdrop)
+    assert ids(follow(landmarker.tracker(), [before] * 3 + [after] * 3)) == [[0]] * 3 + [[1]] * 3
+
+
+@pytest.mark.parametrize("name", ["coffee", "rocket"])
+def test_nothing_is_reported_without_faces(landmarker, name):
+    assert not any(ids(follow(landmarker.tracker(), scenes.panning(scenes.photo(name), 70, 9))))
+
+
+def test_boxes_seed_the_first_frame_and_reset_forgets():
+    image = scenes.scene(SIZE, [(1, 150, 180, 130), (0, 450, 180, 80)])
+    tracker = Landmarker(max_faces=1).tracker(boxes=[(410, 140, 490, 220)])
+    first = follow(tracker, [image] * 3)
+    assert centre(first[-1])[0] == pytest.approx((450, 180), abs=12)
+    tracker.reset()
+    assert np.array_equal(tracker.update(image, time=0).points, first[0].points)
+
+
+def test_median_flow_finds_shift_and_scale_despite_a_covered_part():
+    before = cv2.cvtColor(scenes.photo("astronaut")[:256, 96:352], cv2.COLOR_RGB2GRAY)
+    landmarks = np.array([(107, 101), (151, 104), (128, 127), (106, 141), (149, 143)])
+    matrix = cv2.getRotationMatrix2D((128, 123), 0, 1.05) + [[0, 0, 7], [0, 0, -4]]
+    after = cv2.warpAffine(before, matrix, (256, 256))
+    after[85:105, 100:125] = 0
+    points = grid_points(landmarks, 15)
+    shift, scale = median_flow(before, after, points)
+    assert points.shape == (80, 2)
+    assert shift == pytest.approx((7, -4), abs=1.2) and scale == pytest.approx(1.05, abs=0.02)
+    assert median_flow(np.zeros_like(before), after, points) is None

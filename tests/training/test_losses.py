@@ -1,0 +1,60 @@
+import cv2
+import mxnet as mx
+import numpy as np
+import pytest
+
+from mxfacelm.training import losses
+from mxfacelm.training.muon import muon_step
+from mxfacelm.training.recipes import RECIPES
+from mxfacelm.training.windows import cell_targets
+from mxfacelm.vision.locators import peaks
+
+POINTS = np.random.default_rng(0).uniform(-0.4, 0.4, (1, 68, 3))
+
+
+def test_the_paper_recipe_is_the_papers():
+    recipe = RECIPES["paper"]
+    assert (recipe.network, recipe.optimizer, recipe.loss) == ("paper", "adam", "sigmoid")
+    assert (recipe.epochs, recipe.batch, recipe.weight_decay, recipe.momentum) == (50, 32, 1e-4, 0.9)
+    rates = [recipe.rate(epoch / 50) for epoch in (0, 19.99, 20, 34.99, 35, 49.99)]
+    assert rates == pytest.approx([4e-5, 4e-5, 4e-6, 4e-6, 4e-7, 4e-7])
+    how = recipe.augmentation
+    assert (how.rotation, how.scale_range, recipe.pretrained) == (50, (0.5, 1.2), None)
+    assert how.colour > 0 and how.blur > 0
+
+
+def test_equations_5_and_7():
+    rng = np.random.default_rng(0)
+    maps, targets = rng.normal(size=(2, 3, 4, 4)), rng.random((2, 3, 4, 4))
+    p = 1 / (1 + np.exp(-maps))
+    eq5 = -(targets * np.log(p) + (1 - targets) * np.log(1 - p)).sum((2, 3)).mean(1)
+    eq7 = np.linalg.norm(maps - targets, axis=(2, 3)).mean(1)
+    arrays = mx.nd, mx.nd.array(maps), mx.nd.array(targets)
+    assert losses.sigmoid_loss(*arrays).asnumpy() == pytest.approx(eq5, rel=1e-5)
+    assert losses.l2_loss(*arrays).asnumpy() == pytest.approx(eq7, rel=1e-5)
+
+
+def test_targets_decode_to_their_points_as_a_full_bicubic_resize_would():
+    maps = losses.gaussian_maps(mx.nd, mx.nd.array(POINTS), 64, 1.0).asnumpy()[0]
+    found, _ = peaks(maps[:68])
+    assert found == pytest.approx(POINTS[0, :, :2], abs=1 / 256)
+    for each, xy in zip(maps[:68], found, strict=True):
+        full = cv2.resize(each, (256, 256), interpolation=cv2.INTER_CUBIC)
+        assert (xy + 0.5) * 256 - 0.5 == pytest.approx(cv2.minMaxLoc(full)[3])
+    assert maps[68] == pytest.approx(np.clip(1 - maps[:68].sum(0), 0, 1), abs=1e-5)
+
+
+def test_a_detector_cell_points_at_its_face():
+    targets = cell_targets(np.array([[50.0, 90, 40], [120, 20, 5]]))
+    rows, columns = np.nonzero(targets[0])
+    _, dx, dy, log_side = targets[:4, rows, columns]
+    assert len(rows) and 32 * np.exp(log_side) == pytest.approx(40)
+    assert 8 * columns + 3.5 + 40 * dx == pytest.approx(50)
+    assert 8 * rows + 3.5 + 40 * dy == pytest.approx(90)
+    assert targets[4, 2, 15] == 0  # a face too small to learn is ignored, not called background
+
+
+def test_muon_evens_out_singular_values():
+    direction = np.random.default_rng(0).normal(size=(8, 4, 3, 3)) * np.arange(1, 9)[:, None, None, None]
+    values = np.linalg.svd(muon_step(direction).reshape(8, -1), compute_uv=False)
+    assert values.max() / values.min() < 2
