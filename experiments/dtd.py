@@ -130,6 +130,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--clips", type=Path, nargs="+", default=[], help="your own videos, in place of 300-VW")
     add("--pad", action="store_true", help="scale and pad --clips to the paper's 1280×720")
     add("--videos", nargs="+", default=[], metavar="ID", help="of 300-VW (default: all)")
+    add("--skip", type=int, default=0, help="leave out this many frames at each clip's start")
     add("--frames", type=int, help="stop each clip after this many frames")
     add("--model", default="cascade", help="default: cascade")
     add("--detector", default="viola-jones", help="default: viola-jones")
@@ -152,11 +153,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     rows = []
     for clip, frames in clips:
         picture = space.runs / "dtd" / f"{clip}.jpg"
-        tallies = compare(landmarker, islice(frames, args.frames), picture)
+        tallies = compare(landmarker, islice(islice(frames, args.skip, None), args.frames), picture)
         for method, tally in tallies.items():
-            rows.append({"clip": clip, "method": method} | tally.row(tallies["frame by frame"]))
+            names = {"clip": f"{clip}, from frame {args.skip}" if args.skip else clip}
+            rows.append(names | {"method": method} | tally.row(tallies["frame by frame"]))
     if not rows:
-        parser.error("no frames were found; check --videos and --frames")
+        parser.error("no frames were found; check --videos, --skip and --frames")
     rows += PUBLISHED
     page = [
         "# DTD against frame by frame",

@@ -32,6 +32,10 @@ LANDMARKS = replace(
     augmentation=Augmentation(rotation=0, shift=0, zoom=0, colour=0, blur=0),
     validation=0,
 )
+SETTLE = replace(LANDMARKS, fixed_statistics=True, learning_rate=5e-4, batch=4, epochs=3, warmup=0.1)
+"""At 128 px the hourglasses end in one pixel, whose batch statistics are far from the stored ones.
+This second half trains the network as inference will run it."""
+
 DETECTOR = replace(
     RECIPES["faster-rcnn"],
     options={"size": 192, "regions": 16, "proposals": 50},
@@ -50,7 +54,8 @@ def landmarks(records: Records, folder: Path, args: argparse.Namespace) -> str:
     """The `paper` network at 128 px, on 32 faces and their mirror images."""
     faces = [records[i] for i in np.linspace(0, len(records) - 1, 32).astype(int)]
     write_records(faces, folder / "records", f"32 faces of {records.title}")
-    train(LANDMARKS, [folder / "records"], folder, args.gpus)
+    train(LANDMARKS, [folder / "records"], folder / "start", args.gpus)
+    train(SETTLE, [folder / "records"], folder, args.gpus, init=str(folder / "start"))
     errors = evaluation.crop_errors(make_locator(store.load(folder)), faces)
     return f"NME {errors.mean():.2f} on the {len(faces)} training faces"
 

@@ -130,7 +130,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         times["Faster R-CNN", "600×1000", "MXNet"] = time_graph(detector, (600, 1000), repeats)
 
     rows = [*rows_of(times), *PUBLISHED]
-    machine = f"GPU {space.gpus[0]}" if space.gpus else f"{threads} threads of {report.processor()}"
+    machine = f"GPU {space.gpus[0]}" if space.gpus else f"{report.processor()} (threads: {threads})"
     page = [
         "# Run time",
         "" if full else "`SCALE=smoke`: **a check of the pipeline, not a result**.",

@@ -7,14 +7,17 @@ import json
 import sys
 import timeit
 from functools import partial
+from importlib import import_module
+from importlib.metadata import distribution
 
 import torch
-from face_alignment.models import FAN
 
 
 def main(device: str, threads: str, repeats: str, *sizes: str) -> None:
     torch.set_num_threads(int(threads))
-    net = FAN(4).to(device).eval()
+    # The network alone needs only PyTorch; the package around it imports much more.
+    sys.path.append(str(distribution("face-alignment").locate_file("face_alignment")))
+    net = import_module("models").FAN(4).to(device).eval()
 
     @torch.inference_mode()
     def run(image: torch.Tensor) -> None:

@@ -42,6 +42,12 @@ def load_backbone(net: Network, path: Path) -> None:
         ) from error
 
 
+def fix_statistics(block: Block) -> None:
+    """For `Block.apply`: make batch norms use their stored statistics in training too."""
+    if isinstance(block, nn.BatchNorm):
+        block._kwargs["use_global_stats"] = True
+
+
 def _read(path: Path) -> Arrays:
     if not path.is_file():
         raise Error(f"{path}: no such file")
@@ -62,11 +68,6 @@ def _input_change() -> tuple[np.ndarray, np.ndarray]:
 
 def _fill(parts: dict[str, Block], arrays: Arrays) -> None:
     """Load each part from the arrays under its name, and fix its batch norms' statistics."""
-
-    def fix_statistics(block: Block) -> None:
-        if isinstance(block, nn.BatchNorm):
-            block._kwargs["use_global_stats"] = True
-
     for prefix, part in parts.items():
         part.apply(fix_statistics)
         for name, parameter in part._collect_params_with_prefix(prefix).items():
@@ -80,8 +81,8 @@ def _load_v1b(net: Network, arrays: Arrays) -> None:
     kernels = arrays["conv1.weight"]
     arrays["conv1.weight"] = kernels * gain[:, None, None]
     arrays["bn1.running_mean"] = arrays["bn1.running_mean"] - kernels.sum((2, 3)) @ offset
-    conv1, bn1, _, _, *stages = [*net.rcnn.features, *net.rcnn.top_features]
-    parts = {"conv1": conv1, "bn1": bn1} | {f"layer{i}": s for i, s in enumerate(stages, 1)}
+    names = ["conv1", "bn1", "relu", "maxpool", "layer1", "layer2", "layer3"]
+    parts = dict(zip(names, net.rcnn.features, strict=True), layer4=net.rcnn.top_features[0])
     _fill(parts, arrays)
     for name, part in parts.items():
         frozen = None if name in ("conv1", "layer1") else ".*(gamma|beta)$"

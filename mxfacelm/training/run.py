@@ -19,7 +19,7 @@ from mxfacelm.runtime.gluon_engine import gpu_contexts, load_parameters
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
 from mxfacelm.training.exporting import export
-from mxfacelm.training.imagenet import load_backbone
+from mxfacelm.training.imagenet import fix_statistics, load_backbone
 from mxfacelm.training.loop import CHECKPOINT, Task, fit
 from mxfacelm.training.recipes import Augmentation, Recipe
 from mxfacelm.training.records import Records
@@ -96,6 +96,8 @@ def train(
     if init:
         start = Path(init) if Path(init).is_file() else model_store.find(init) / model_store.WEIGHTS
         load_parameters(task.net, start, contexts)
+    if recipe.fixed_statistics:
+        task.net.apply(fix_statistics)
     task.objective.hybridize(static_alloc=True, static_shape=True)
     curve = fit(task, recipe, folder, contexts, store)
     if store.rank == 0:

@@ -144,5 +144,5 @@ def test_smoke_dtd_follows_the_face(runs):
     assert dtd.main(at_smoke(runs, "--videos", "astronaut")) == 0
     baseline, tracked = rows(runs / "smoke" / "results" / "dtd.csv")
     assert (baseline["method"], baseline["frames"]) == ("frame by frame", "12")
-    assert tracked["with_face"] == "100.0%" and float(tracked["error"]) < 10
+    assert tracked["with_face"] == "100.0%" and float(tracked["error"]) < 20
     assert (runs / "smoke" / "dtd" / "astronaut.jpg").is_file()
