@@ -94,9 +94,12 @@ def _process(task: Task, settings: Settings, landmarker: Landmarker, watch: Watc
     paths = dict(zip(settings.formats, map(results.path, endings), strict=True))
     try:
         outcome = _write(task, is_video, paths, settings, landmarker, watch)
-        if outcome.status == "done":
-            results.finish(stamp, endings)
-    finally:
+    except BaseException:
+        results.release()
+        raise
+    if outcome.status == "done":
+        results.finish(stamp, endings)
+    elif not outcome.frames:
         results.release()
     return outcome
 
