@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import iou, square_of_points, tight_boxes
+from mxfacelm.geometry import boxes_in, iou, square_of_points, tight_boxes
 from mxfacelm.metrics import DetectionScore, auc, point_errors, yaw_bins
 from mxfacelm.training.sample import Sample
 from mxfacelm.vision.cascade import CascadeLocator
@@ -58,9 +58,7 @@ def detector_score(detector: Detector, samples: Iterable[Sample]) -> DetectionSc
         found = [sweep.run(image) for sweep in detector.sweeps(image.shape, 20)]
         squares, scores = map(np.concatenate, zip(*found, strict=True))
         keep = suppress(squares, scores)
-        squares = squares[keep[scores[keep] >= detector.sure]]
-        boxes = squares[:, [0, 1, 0, 1]] + squares[:, 2:3] * (-0.4, -0.45, 0.4, 0.4)
-        score.add(boxes, sample.boxes)
+        score.add(boxes_in(squares[keep[scores[keep] >= detector.sure]]), sample.boxes)
     return score
 
 

@@ -124,6 +124,11 @@ def head_squares(boxes: np.ndarray) -> np.ndarray:
     return np.stack([(x0 + x1) / 2, 0.4 * y0 + 0.6 * y1, side, 0 * side], 1)
 
 
+def boxes_in(squares: np.ndarray) -> np.ndarray:
+    """The face boxes (N, 4) that squares (N, 4) would be the paper's crops of."""
+    return squares[:, [0, 1, 0, 1]] + squares[:, 2:3] * np.array([-1, -1, 1, 1]) / (2 * MARGIN)
+
+
 def square_of_points(points: np.ndarray, angle: float = 0.0) -> np.ndarray:
     """The paper's crop of (K, D) points, in axes turned by `angle`."""
     cos, sin = math.cos(angle), math.sin(angle)

@@ -14,6 +14,7 @@ class PatchNet(HybridBlock):
     def __init__(self, patch: Patch, deep: bool) -> None:
         super().__init__()
         self.rows = patch.rows
+        self.mean = nn.GlobalAvgPool2D()
         layers = [nn.Conv2D(20, 4, activation="relu"), nn.MaxPool2D()]
         layers += [nn.Conv2D(40, 3, activation="relu"), nn.MaxPool2D()]
         if deep:
@@ -24,8 +25,8 @@ class PatchNet(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Tensor) -> Tensor:
         x = x.slice_axis(axis=2, begin=0, end=self.rows)
-        x = F.broadcast_sub(x, x.mean(axis=(2, 3), keepdims=True))  # section 3.2.1
-        return self.body(F.broadcast_div(x, ((x * x).mean(axis=(2, 3), keepdims=True) + 1e-4).sqrt()))
+        x = F.broadcast_sub(x, self.mean(x))  # zero mean and unit variance: section 3.2.1
+        return self.body(F.broadcast_div(x, (self.mean(x * x) + 1e-4).sqrt()))
 
 
 class Level(Network):

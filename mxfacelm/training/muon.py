@@ -1,4 +1,4 @@
-"""The arithmetic of the Muon optimizer, for NumPy arrays and PyTorch tensors alike."""
+"""The arithmetic of the Muon optimizer."""
 
 from typing import Any
 

@@ -57,6 +57,8 @@ class Recipe:
     augmentation: Augmentation = Augmentation()
     source_weights: dict[str, float] = field(default_factory=dict)
     """How often faces are drawn, by the first part of their names; 1 if not listed."""
+    decoys: str | None = None
+    """A detector, whose false detections in the training scenes teach the face score."""
     validation: float = 0.03
     """The share of the data that is held out."""
     mirror: bool = False
@@ -118,6 +120,7 @@ LITE = Recipe(
     epoch_size=32_000,
     augmentation=ROBUST,
     source_weights={"lfw_net": 0.35},
+    decoys="detector",
     quantize=True,
 )
 
@@ -139,7 +142,7 @@ RECIPES = {
     "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="muon", weight_decay=0.02),
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
-    "detector": replace(LITE, network="detector", batch=64, epochs=8, validation=0.05),
+    "detector": replace(LITE, network="detector", batch=64, epochs=8, decoys=None, validation=0.05),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",

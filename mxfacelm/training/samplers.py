@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
+from tqdm import tqdm
 
 from mxfacelm.errors import Error
 from mxfacelm.geometry import (
     box_sizes,
+    boxes_in,
     crop,
     head_squares,
     iou,
@@ -24,6 +26,7 @@ from mxfacelm.training import augment
 from mxfacelm.training.data import Arrays, Pictures
 from mxfacelm.training.recipes import Recipe
 from mxfacelm.training.sample import Sample
+from mxfacelm.vision.detectors import Detector
 
 
 def with_points(samples: Sequence[Sample], count: int) -> list[Sample]:
@@ -32,6 +35,11 @@ def with_points(samples: Sequence[Sample], count: int) -> list[Sample]:
     if not chosen:
         raise Error(f"this recipe needs faces labelled with {count} points, and the data has none")
     return chosen
+
+
+def frame_no_face(squares: np.ndarray, scene: Sample) -> np.ndarray:
+    """Which squares (N, 4) are clear of all the scene's faces."""
+    return iou(boxes_in(squares), scene.boxes).max(1, initial=0) < 0.12
 
 
 class FaceSampler:
@@ -77,12 +85,29 @@ class LiteSampler(FaceSampler):
         self.scenes = [sample for sample in samples if not len(sample.points)]
         if not self.scenes:
             raise Error("the face score learns from scenes: add WIDER FACE records with --data")
+        self.decoys: list[tuple[Sample, np.ndarray]] = []
         self.boxed = [
             (scene, square)
             for scene in self.scenes
             for square in head_squares(scene.boxes)
             if square[2] >= self.pictures[scene].shape[1] / 36
         ]
+
+    def find_decoys(self, detector: Detector) -> None:
+        """Collect what the detector mistakes for faces: random background is too easy."""
+        for scene in tqdm(self.scenes, "decoys", unit="scene", disable=None):
+            image = self.pictures[scene]
+            for sweep in detector.sweeps(image.shape, 20):
+                squares = sweep.run(image).squares
+                surest = squares[frame_no_face(squares, scene)][:5]
+                self.decoys += [(scene, square) for square in surest]
+
+    def around(self, places: list[tuple[Sample, np.ndarray]], rng: Generator) -> np.ndarray:
+        """A rough crop of one of these squares in scenes."""
+        scene, square = places[rng.integers(len(places))]
+        square = augment.jitter(square, rng, 0.06, 0.12) + (0, 0, 0, rng.normal(0, 0.25))
+        image = crop(self.pictures[scene], square, self.size)
+        return cv2.flip(image, 1) if rng.random() < 0.5 else image
 
     def background(self, rng: Generator) -> np.ndarray:
         """A crop of a scene that frames no face, though it may hold a part of one, or tiny ones."""
@@ -91,10 +116,9 @@ class LiteSampler(FaceSampler):
             image = self.pictures[scene]
             x, y = rng.random(2) * image.shape[1::-1]
             side = min(image.shape[:2]) * math.exp(rng.uniform(-3.3, 0))
-            box = np.array([[x, y, x, y]]) + side * np.array([-0.4, -0.4, 0.4, 0.4])
-            if iou(box, scene.boxes).max(initial=0) < 0.12:
-                turn = rng.uniform(-math.pi, math.pi) * rng.choice([0, 0.1, 1])
-                return crop(image, np.array([x, y, side, turn]), self.size)
+            square = np.array([x, y, side, rng.uniform(-math.pi, math.pi) * rng.choice([0, 0.1, 1])])
+            if frame_no_face(square[None], scene)[0]:
+                return crop(image, square, self.size)
 
     def misplaced(self, index: int, rng: Generator) -> np.ndarray:
         """A face that is upside down, mostly outside the crop, or much too close."""
@@ -112,14 +136,14 @@ class LiteSampler(FaceSampler):
 
     def __call__(self, index: int, rng: Generator) -> Arrays:
         kind, points, weight = rng.random(), np.zeros((68, 3)), 0.0
-        if kind < 0.13:
+        if kind < 0.09 and self.decoys:
+            image = self.around(self.decoys, rng)
+        elif kind < 0.14:
             image = self.background(rng)
         elif kind < 0.17:
             image = self.misplaced(index, rng)
-        elif kind < 0.22 and self.boxed:
-            scene, square = self.boxed[rng.integers(len(self.boxed))]
-            square = augment.jitter(square, rng, 0.06, 0.12) + (0, 0, 0, rng.normal(0, 0.2))
-            image = crop(self.pictures[scene], square, self.size)
+        elif kind < 0.23 and self.boxed:
+            image = self.around(self.boxed, rng)
         else:
             image, points = augment.face_crop(*self.pick(index, rng), self.size, rng, self.how)
             weight = 1 / box_sizes(tight_boxes(points))

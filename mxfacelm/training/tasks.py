@@ -6,6 +6,7 @@ import numpy as np
 
 from mxfacelm import evaluation
 from mxfacelm.nets.base import Network
+from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import live_model
 from mxfacelm.training import faster_rcnn, losses
 from mxfacelm.training.loop import Task
@@ -13,6 +14,7 @@ from mxfacelm.training.recipes import Recipe
 from mxfacelm.training.sample import Sample
 from mxfacelm.training.samplers import CascadeSampler, FaceSampler, LiteSampler
 from mxfacelm.training.windows import WindowSampler
+from mxfacelm.vision.detectors import make_detector
 from mxfacelm.vision.locators import make_locator
 
 Samples = Sequence[Sample]
@@ -32,8 +34,6 @@ def landmark_error(net: Network, held_out: Samples) -> Callable[[], float]:
 
 def detection_error(net: Network, held_out: Samples) -> Callable[[], float]:
     """The percentage of faces that the detector misses."""
-    from mxfacelm.vision.detectors import make_detector
-
     scenes = [sample for sample in held_out if not len(sample.points)]
     return lambda: 100 - evaluation.detector_score(make_detector(live_model(net)), scenes).recall
 
@@ -45,6 +45,8 @@ def maps_task(net: Network, recipe: Recipe, training: Samples, held_out: Samples
 
 def points_task(net: Network, recipe: Recipe, training: Samples, held_out: Samples) -> Task:
     sampler = LiteSampler(training, recipe, net.size)
+    if recipe.decoys:
+        sampler.find_decoys(make_detector(store.load(recipe.decoys)))
     return Task(net, losses.PointsObjective(net, recipe), sampler, landmark_error(net, held_out))
 
 

@@ -8,7 +8,7 @@ from mxfacelm.geometry import Picture, crop, from_crop
 from mxfacelm.patches import LEVELS, cut_patches, patch_squares
 from mxfacelm.runtime.model import Model
 
-BOX_SIDE, BOX_RISE = 0.9, 0.05
+BOX_SIDE, BOX_RISE = 0.76, 0.075
 """The face box of Sun et al.: its side, and its centre's rise, in sides of the paper's crop."""
 SURROUNDINGS, SIZE = 1.6, 192
 """Patches are cut from one grey crop of this many face boxes and pixels."""

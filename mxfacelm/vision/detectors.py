@@ -84,7 +84,7 @@ class ViolaJones:
     """OpenCV's frontal Haar cascade: the detector of Cai et al., section 2.3."""
 
     sure = 0.0
-    SIDE, DROP = 0.95, 0.1
+    SIDE, DROP = 1.02, 0.155
     """The paper's crop against this detector's box: its side, and how far its centre is lower."""
 
     def __init__(self) -> None:

@@ -9,6 +9,7 @@ from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import (
     Picture,
+    boxes_in,
     crop,
     from_crop,
     intersections,
@@ -38,8 +39,9 @@ def upright_square(points: np.ndarray) -> np.ndarray:
     """The crop in which a face's points (K, D) stand upright."""
     if len(points) == 68:
         return square_of_points(points, tilt(points))
-    spread = float(np.linalg.norm(points[:2, :2].mean(0) - points[3:, :2].mean(0)))
-    return np.array([*points[:, :2].mean(0), 2.9 * spread, tilt(points)])
+    eyes, mouth = points[:2, :2].mean(0), points[3:, :2].mean(0)
+    centre = points[:, :2].mean(0) + 0.17 * (mouth - eyes)  # medians over training faces
+    return np.array([*centre, 2.6 * np.linalg.norm(mouth - eyes), tilt(points)])
 
 
 def misfit(used: np.ndarray, wanted: np.ndarray) -> float:
@@ -108,8 +110,7 @@ class Finder:
         squares, scores = found
         wanted = np.ones(len(scores), bool) if self.locator.robust else scores >= self.detector.sure
         if len(known):
-            cores = squares[:, [0, 1, 0, 1]] + squares[:, 2:3] * (-0.4, -0.4, 0.4, 0.4)
-            wanted &= ~same_face(cores, known.boxes).any(1)
+            wanted &= ~same_face(boxes_in(squares), known.boxes).any(1)
         queue = [i for i in np.argsort(-squares[:, 2]).tolist() if wanted[i]]
         while queue and not self.full(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
