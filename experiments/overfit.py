@@ -32,7 +32,9 @@ LANDMARKS = replace(
     augmentation=Augmentation(rotation=0, shift=0, zoom=0, colour=0, blur=0),
     validation=0,
 )
-SETTLE = replace(LANDMARKS, fixed_statistics=True, learning_rate=5e-4, batch=4, epochs=3, warmup=0.1)
+SETTLE = replace(
+    LANDMARKS, fixed_statistics=True, learning_rate=5e-4, batch=4, epochs=3, warmup=0.1
+)
 """At 128 px the hourglasses end in one pixel, whose batch statistics are far from the stored ones.
 This second half trains the network as inference will run it."""
 

@@ -1,6 +1,7 @@
 """The face detector of Hoang et al., section III: GluonCV's Faster R-CNN on ResNet-50."""
 
 import math
+import warnings
 from typing import Any
 
 from mxfacelm.nets.base import Network, Tensor, sequence
@@ -52,6 +53,8 @@ class FasterRcnn(Network):
         )
         # GluonCV would add this block at the first training step, too late for the checkpoints.
         self.rcnn._target_generator = RCNNTargetGenerator(1, max_pos=regions // 4)
+        # Inference does not use that block's constants, and Gluon would warn of it.
+        warnings.filterwarnings("ignore", "Parameter normalizedperclassboxcenterencoder")
 
     def hybrid_forward(self, F: Any, x: Tensor) -> tuple[Tensor, Tensor]:
         _, scores, boxes = self.rcnn(x)
