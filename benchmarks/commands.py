@@ -48,7 +48,7 @@ def write_clip(path: Path, size: tuple[int, int], frames: int, noise: float) -> 
         stream.width, stream.height = size
         for i, image in enumerate(islice(cycle(loop), frames)):
             moved = cv2.warpAffine(image, cv2.getRotationMatrix2D((0, 0), i % 60 / 60, 1), size)
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(moved, "rgb24")))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(moved.astype("uint8"), "rgb24")))
         file.mux(stream.encode())
     return path
 
@@ -87,7 +87,9 @@ def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
     for count in (2000, 20_000)[: 1 + long]:
         photos = write_photos(scratch / f"photos{count}", count)
         for jobs in (1, 2) if count == 2000 else (2,):
-            yield infer(f"{count:,} photos, overlay and JSON, --jobs {jobs}", photos, "--jobs", jobs)
+            yield infer(
+                f"{count:,} photos, overlay and JSON, --jobs {jobs}", photos, "--jobs", jobs
+            )
     for count in (10_000, 100_000) if long else ():
         clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, noise=0)
         yield infer(f"{count:,} frames of 160×120 to JSON and HDF5", clip, "--format", "json,h5")

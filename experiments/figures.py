@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from experiments.report import TEST_SETS, Result
 from mxfacelm.files import atomic
 from mxfacelm.geometry import crop, square_of_points, to_crop
+from mxfacelm.plots import draw_error_curves
 from mxfacelm.runtime.model import Model
 from mxfacelm.training.sample import Sample
 from mxfacelm.vision.locators import make_locator, sigmoid
@@ -28,11 +29,7 @@ def error_curves(results: dict[str, list[Result]], path: Path) -> None:
     figure = Figure(figsize=(4.5 * len(results), 4), layout="constrained")
     for i, (test_set, found) in enumerate(results.items(), 1):
         axes = figure.add_subplot(1, len(results), i, title=TEST_SETS[test_set])
-        for result in found:
-            axes.ecdf(result.errors, label=result.method)
-        axes.set(xlim=(0, 7), xlabel="NME (%)", ylabel="share of images")
-        axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
+        draw_error_curves(axes, {result.method: result.errors for result in found})
     _save(figure, path)
 
 

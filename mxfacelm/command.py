@@ -7,7 +7,15 @@ from typing import NoReturn
 
 from mxfacelm.errors import Error
 
-TRAINING_MODULES = {"mxnet", "gluoncv", "onnx", "matplotlib", "safetensors", "tabulate", "torchfile"}
+TRAINING_MODULES = {
+    "mxnet",
+    "gluoncv",
+    "onnx",
+    "matplotlib",
+    "safetensors",
+    "tabulate",
+    "torchfile",
+}
 
 
 def describe(error: BaseException) -> str:

@@ -70,7 +70,10 @@ def landmark_scores(
     if not hit.any():
         raise Error("none of the labelled faces was found")
     faces = sum(found[1:], found[0])
-    truth, pose = np.array([s.points for s in samples])[hit], np.array([s.pose for s in samples])[hit]
+    truth, pose = (
+        np.array([s.points for s in samples])[hit],
+        np.array([s.pose for s in samples])[hit],
+    )
     errors = point_errors(faces.points, truth)
     nme, bins = errors.mean(1), yaw_bins(errors.mean(1), pose[:, 0])
     scores = {
@@ -82,7 +85,9 @@ def landmark_scores(
         "nme by yaw": bins,
         "mean of yaw bins": np.mean(bins),
         "nme by part": {name: errors[:, a:b].mean() for name, (a, b) in PARTS.items()},
-        "rank correlation of confidence and error": spearmanr(faces.confidence.flat, errors.flat)[0],
+        "rank correlation of confidence and error": spearmanr(faces.confidence.flat, errors.flat)[
+            0
+        ],
     }
     posed = (np.abs(pose) <= 99).all(1)  # the usual protocol on AFLW2000
     if posed.any():

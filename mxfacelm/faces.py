@@ -62,7 +62,9 @@ class Faces:
         """Select by index, slice, mask or list. The result keeps its first axis."""
         if isinstance(which, int | np.integer):
             which = [which]
-        return Faces(self.points[which], self.scores[which], self.confidence[which], self.ids[which])
+        return Faces(
+            self.points[which], self.scores[which], self.confidence[which], self.ids[which]
+        )
 
     def __iter__(self) -> Iterator[Faces]:
         return (self[i] for i in range(len(self)))

@@ -36,7 +36,11 @@ def checked_boxes(boxes: ArrayLike) -> np.ndarray:
         array = np.full((1, 4), np.nan)
     if array.size == 0:
         return np.empty((0, 4))
-    if array.shape[1:] != (4,) or not (np.abs(array) < 1e6).all() or (array[:, 2:] <= array[:, :2]).any():
+    if (
+        array.shape[1:] != (4,)
+        or not (np.abs(array) < 1e6).all()
+        or (array[:, 2:] <= array[:, :2]).any()
+    ):
         raise Error("a box is four pixel coordinates x0, y0, x1, y1, with x0 < x1 and y0 < y1")
     if len(array) > MAX_FACES:
         raise Error(f"more than {MAX_FACES} boxes")

@@ -18,7 +18,9 @@ MODELS: dict[str, Callable[..., Network]] = {
         StackedHourglass, size=96, backbone="plain", stacks=2, levels=2, channels=64, inner=32
     ),
     "lite": LiteLandmarks,
-    "accurate": partial(LiteLandmarks, size=128, widths=(32, 64, 128, 160, 192), pairs=(1, 2, 2, 1)),
+    "accurate": partial(
+        LiteLandmarks, size=128, widths=(32, 64, 128, 160, 192), pairs=(1, 2, 2, 1)
+    ),
     "detector": LiteDetector,
     "cascade": Cascade,
     "faster-rcnn": FasterRcnn,

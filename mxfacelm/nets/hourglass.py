@@ -76,7 +76,9 @@ class Hourglass(HybridBlock):
         self.down = block()
         self.pool = nn.MaxPool2D(2)
         self.below = (
-            Hourglass(levels - 1, channels, block, branch) if levels > 1 else Bottom(channels, block)
+            Hourglass(levels - 1, channels, block, branch)
+            if levels > 1
+            else Bottom(channels, block)
         )
         self.up = block()
         self.skip = Skip(branch())

@@ -54,7 +54,9 @@ def load(name: str | Path, device: str = "cpu", threads: int | None = None) -> M
             from mxfacelm.runtime.gluon_engine import stored_graphs
         except ImportError as error:
             need = f"{name} on the {device.upper()} needs MXNet"
-            raise Error(f"{need}: run `pip install '.[{device}]'` in the mxfacelm folder") from error
+            raise Error(
+                f"{need}: run `pip install '.[{device}]'` in the mxfacelm folder"
+            ) from error
         checked(WEIGHTS)
         graphs = stored_graphs(card["network"], card["options"], folder / WEIGHTS, device)
     fingerprint = checksum(repr(card).encode())

@@ -33,7 +33,7 @@ class DTD(Tracker):
         self.followed: list[Followed] = []
 
     def follow(self, picture: Picture, last: Followed) -> Followed | None:
-        """One face's landmark tracking (2.2), local detection (2.3) and landmark detection (2.1)."""
+        """One face's tracking (2.2), local detection (2.3) and landmark detection (2.1)."""
         estimated = flowed(last.surroundings, picture, last.square, last.face.points[0])
         if estimated is None:
             return None

@@ -87,7 +87,9 @@ class FlowTracker(Tracker):
         near = [self.finder.near(picture, square) for square in squares]
         squares = [f.squares[0] if len(f.scores) else s for f, s in zip(near, squares, strict=True)]
         scores = np.array([found.scores.max(initial=0) for found in near])
-        return sightings(picture, replace(self.finder.settle(picture, np.array(squares)), scores=scores))
+        return sightings(
+            picture, replace(self.finder.settle(picture, np.array(squares)), scores=scores)
+        )
 
     def follow(self, picture: Picture, tracks: list[Track], tolerance: float) -> list[Track]:
         """Move the tracks onto this frame. Returns those that have found their face."""
@@ -95,7 +97,11 @@ class FlowTracker(Tracker):
         def fits(track: Track, sighting: Sighting) -> bool:
             x, y = sighting.square[:2].tolist()
             inside = 0 <= x < picture.shape[1] and 0 <= y < picture.shape[0]
-            return inside and sighting.score >= IS_FACE and track.strangeness(sighting.look) < tolerance
+            return (
+                inside
+                and sighting.score >= IS_FACE
+                and track.strangeness(sighting.look) < tolerance
+            )
 
         claims = []
         found = self.look_in(picture, [track.expected() for track in tracks])
@@ -104,7 +110,9 @@ class FlowTracker(Tracker):
                 assert self.before is not None
                 before = surroundings(self.before, track.square)
                 square = flowed(before, picture, track.square, track.points)
-                if square is None or not fits(track, sighting := self.look_in(picture, [square])[0]):
+                if square is None or not fits(
+                    track, sighting := self.look_in(picture, [square])[0]
+                ):
                     continue
             claims.append((track, sighting))
 
@@ -118,7 +126,7 @@ class FlowTracker(Tracker):
         return sorted(seen, key=lambda track: track.id)
 
     def adopt(self, picture: Picture, faces: Faces, tolerance: float) -> None:
-        """Give newly found faces to the hidden tracks that they match, and new tracks to the rest."""
+        """Give new faces to the hidden tracks that they match, and new tracks to the rest."""
         if not len(faces):
             return
         found = sightings(picture, faces)
@@ -132,7 +140,7 @@ class FlowTracker(Tracker):
 
     @staticmethod
     def match(found: list[Sighting], hidden: list[Track], tolerance: float) -> dict[int, Track]:
-        """The hidden track of each sighting that looks like one, and is about where it should be."""
+        """The hidden track of each sighting that looks like one, and is near its place."""
         if not hidden:
             return {}
         from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed

@@ -20,7 +20,9 @@ def grid_points(landmarks: np.ndarray, width: float) -> np.ndarray:
     return (landmarks[:, None] + width * _GRID).reshape(-1, 2).astype(np.float32)
 
 
-def _lucas_kanade(a: np.ndarray, b: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _lucas_kanade(
+    a: np.ndarray, b: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(a, b, points, points.copy(), winSize=(15, 15))
     return moved, found[:, 0] == 1
 

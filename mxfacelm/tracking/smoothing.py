@@ -32,7 +32,9 @@ def smoothed(last: np.ndarray, measured: np.ndarray, side: float, elapsed: float
     """The points (K, 3) to report, `elapsed` seconds after `last`, for a square of this side."""
     change = measured - last
     moved = _part_means(len(last)) @ (change[:, 0] ** 2 + change[:, 1] ** 2)
-    exponent = moved * moved * (-elapsed * NOISE_RATE / (NOISE * side) ** 4) - elapsed * RESTING_RATE
+    exponent = (
+        moved * moved * (-elapsed * NOISE_RATE / (NOISE * side) ** 4) - elapsed * RESTING_RATE
+    )
     points = measured - change * np.exp(exponent)[:, None]
     points[:, 2] -= points[:, 2].sum() / len(points)
     return points

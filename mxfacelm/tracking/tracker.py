@@ -14,7 +14,9 @@ FRAME_SECONDS = 1 / 30
 class Tracker:
     """Follows the faces of one video. Unlike a `Landmarker`, it belongs to one thread."""
 
-    def __init__(self, finder: Finder, smooth: bool = True, boxes: np.ndarray | None = None) -> None:
+    def __init__(
+        self, finder: Finder, smooth: bool = True, boxes: np.ndarray | None = None
+    ) -> None:
         self.finder, self.smooth, self.boxes = finder, smooth, boxes
         self.reset()
 

@@ -25,7 +25,9 @@ def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
     sides = [net.size or None] * 2
     outputs = net(mx.sym.var("input"))
     outputs = outputs if isinstance(outputs, tuple) else [outputs]
-    named = [mx.sym.identity(out, name=name) for out, name in zip(outputs, net.outputs, strict=True)]
+    named = [
+        mx.sym.identity(out, name=name) for out, name in zip(outputs, net.outputs, strict=True)
+    ]
     values = {name: p.list_data()[0].copyto(mx.cpu()) for name, p in net.collect_params().items()}
     path = mx.onnx.export_model(
         mx.sym.Group(named), values, [(1, channels, height, width)], [np.float32],
@@ -43,7 +45,9 @@ def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
     graph.initializer.append(numpy_helper.from_array(np.array(1 / 64, np.float32), "step"))
     graph.initializer.append(numpy_helper.from_array(np.array(128, np.uint8), "grey"))
     graph.node.insert(0, helper.make_node("Transpose", ["images"], ["planes"], perm=[0, 3, 1, 2]))
-    graph.node.insert(1, helper.make_node("DequantizeLinear", ["planes", "step", "grey"], ["input"]))
+    graph.node.insert(
+        1, helper.make_node("DequantizeLinear", ["planes", "step", "grey"], ["input"])
+    )
     return model
 
 

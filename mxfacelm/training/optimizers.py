@@ -9,7 +9,7 @@ from mxfacelm.training.recipes import Recipe
 
 
 class Muon(mx.optimizer.Adam):
-    """Muon (Jordan et al., 2024) with decoupled decay for convolution kernels, Adam for the rest."""
+    """Muon (Jordan et al., 2024) with decoupled decay for kernels, and Adam for the rest."""
 
     def __init__(self, wd: float, **options: Any) -> None:
         super().__init__(**options)

@@ -108,7 +108,9 @@ NARROW = Recipe(
 )
 """The paper's architecture, narrowed and scheduled for half an hour on one core."""
 
-ROBUST = Augmentation(colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05)
+ROBUST = Augmentation(
+    colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05
+)
 
 LITE = Recipe(
     "lite",

@@ -35,7 +35,9 @@ def write_records(samples: Iterable[Sample], folder: Path, title: str) -> int:
         draft.mkdir()
         with closing(_open(draft, "w")) as writer:
             for i, sample in enumerate(samples):
-                label = np.r_[len(sample.points), sample.pose, sample.points.flat, sample.boxes.flat]
+                label = np.r_[
+                    len(sample.points), sample.pose, sample.points.flat, sample.boxes.flat
+                ]
                 writer.write_idx(i, recordio.pack(recordio.IRHeader(0, label, i, 0), sample.image))
                 names.append(sample.name)
                 groups.append(sample.group)

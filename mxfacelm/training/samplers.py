@@ -116,7 +116,9 @@ class LiteSampler(FaceSampler):
             image = self.pictures[scene]
             x, y = rng.random(2) * image.shape[1::-1]
             side = min(image.shape[:2]) * math.exp(rng.uniform(-3.3, 0))
-            square = np.array([x, y, side, rng.uniform(-math.pi, math.pi) * rng.choice([0, 0.1, 1])])
+            square = np.array(
+                [x, y, side, rng.uniform(-math.pi, math.pi) * rng.choice([0, 0.1, 1])]
+            )
             if frame_no_face(square[None], scene)[0]:
                 return crop(image, square, self.size)
 
@@ -183,7 +185,11 @@ class CascadeSampler:
         face = np.array([(x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, math.radians(5 * (index % 3 - 1))])
         if index % 2:
             right = grey.shape[1] - 1
-            grey, points, face[0] = cv2.flip(grey, 1), mirrored(points) + (right, 0), right - face[0]
+            grey, points, face[0] = (
+                cv2.flip(grey, 1),
+                mirrored(points) + (right, 0),
+                right - face[0],
+            )
         patches, targets = [], []
         for level, shift in enumerate(TRAINING_SHIFTS):
             squares = patch_squares(level, face, points)

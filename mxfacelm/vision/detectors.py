@@ -101,7 +101,12 @@ class ViolaJones:
         with self.lock:
             boxes, votes = self.cascade.detectMultiScale2(grey, 1.1, 3, 0, (int(min_face),) * 2)
         x, y, side, _ = np.reshape(boxes, (-1, 4)).T
-        squares = [x + (side - 1) / 2, y + (side - 1) / 2 + self.DROP * side, self.SIDE * side, 0 * x]
+        squares = [
+            x + (side - 1) / 2,
+            y + (side - 1) / 2 + self.DROP * side,
+            self.SIDE * side,
+            0 * x,
+        ]
         return Detections(np.array(squares).T, 1 - 0.8 ** np.array(votes, np.float32))
 
 

@@ -90,7 +90,9 @@ class Finder:
             return faces
         used = dict(enumerate(squares))
         for _ in range(2 if self.locator.robust else 1):
-            wanted = {i: upright_square(faces.points[i]) for i in used if not faces.scores[i] < 0.03}
+            wanted = {
+                i: upright_square(faces.points[i]) for i in used if not faces.scores[i] < 0.03
+            }
             used = {i: s for i, s in wanted.items() if s[2] > 2 and misfit(used[i], s) > slack}
             if not used:
                 break
@@ -140,7 +142,7 @@ class Finder:
         return both[sorted(kept)]
 
     def find(self, picture: Picture, evidence: float = EVIDENCE) -> Faces:
-        """Every face, or the `max_faces` largest. Without an upright one, turned ones are sought."""
+        """Every face, or the `max_faces` largest. Turned ones are sought if none is upright."""
         smallest, faces = self.smallest(picture.shape), self.nobody()
         for sweep in self.detector.sweeps(picture.shape, smallest):
             if not self.full(len(faces)):

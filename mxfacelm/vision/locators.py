@@ -1,5 +1,6 @@
 """Locators: given squares around faces, they find the points."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Protocol
 
@@ -8,8 +9,7 @@ import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import Picture, crop, from_crop, mirrored
-from mxfacelm.geometry import MIRROR_68
+from mxfacelm.geometry import MIRROR_68, Picture, crop, from_crop, mirrored
 from mxfacelm.runtime.model import Model
 
 BATCH_PIXELS = 32 * 96 * 96
@@ -112,6 +112,7 @@ def make_locator(model: Model) -> Locator:
     """The locator that reads this kind of model."""
     from mxfacelm.vision.cascade import CascadeLocator
 
+    kinds: dict[str, Callable[[Model], Locator]]
     kinds = {"points": PointsLocator, "maps": MapsLocator, "cascade": CascadeLocator}
     if model.kind not in kinds:
         raise Error("this model is a face detector, and gives no landmarks")

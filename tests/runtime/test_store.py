@@ -19,7 +19,9 @@ NAMES = sorted(path.parent.name for path in store.BUNDLED.glob("*/model.json"))
 
 def on_gluon(name):
     card = json.loads((store.find(name) / store.MANIFEST).read_text())
-    graphs = stored_graphs(card["network"], card["options"], store.find(name) / store.WEIGHTS, "cpu")
+    graphs = stored_graphs(
+        card["network"], card["options"], store.find(name) / store.WEIGHTS, "cpu"
+    )
     return Model(card["kind"], card["size"], graphs, card["mirror"], card["logits"])
 
 

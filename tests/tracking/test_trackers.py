@@ -56,7 +56,9 @@ def test_smoothing_cuts_jitter_and_does_not_lag(landmarker):
     image = scenes.photo("astronaut")
 
     def points(frames, smooth):
-        return np.array([faces.points[0] for faces in follow(landmarker.tracker(smooth=smooth), frames)])
+        return np.array(
+            [faces.points[0] for faces in follow(landmarker.tracker(smooth=smooth), frames)]
+        )
 
     steady, raw = (scenes.jitter(points(scenes.noisy(image, 40), s)[10:]) for s in (True, False))
     assert steady < raw / 3

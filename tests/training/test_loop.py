@@ -52,12 +52,16 @@ def trained(folder, recipe=RECIPE, contexts=None, store="local", **options):
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd", "muon"])
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, optimizer):
-    recipe = replace(RECIPE, optimizer=optimizer, learning_rate=1e-4 if optimizer == "sgd" else 0.01)
+    recipe = replace(
+        RECIPE, optimizer=optimizer, learning_rate=1e-4 if optimizer == "sgd" else 0.01
+    )
     once = iter([0.0])
     with pytest.raises(StopIteration):
         trained(tmp_path / "killed", recipe, validate=lambda: next(once))
     assert checkpoint.load(tmp_path / "killed" / CHECKPOINT, toy([mx.cpu()]).net)[0] == 2
-    assert trained(tmp_path / "killed", recipe) == pytest.approx(trained(tmp_path / "whole", recipe))
+    assert trained(tmp_path / "killed", recipe) == pytest.approx(
+        trained(tmp_path / "whole", recipe)
+    )
 
 
 def test_two_contexts_give_the_update_of_one(tmp_path):

@@ -15,7 +15,12 @@ POINTS = np.random.default_rng(0).uniform(-0.4, 0.4, (1, 68, 3))
 def test_the_paper_recipe_is_the_papers():
     recipe = RECIPES["paper"]
     assert (recipe.network, recipe.optimizer, recipe.loss) == ("paper", "adam", "sigmoid")
-    assert (recipe.epochs, recipe.batch, recipe.weight_decay, recipe.momentum) == (50, 32, 1e-4, 0.9)
+    assert (recipe.epochs, recipe.batch, recipe.weight_decay, recipe.momentum) == (
+        50,
+        32,
+        1e-4,
+        0.9,
+    )
     rates = [recipe.rate(epoch / 50) for epoch in (0, 19.99, 20, 34.99, 35, 49.99)]
     assert rates == pytest.approx([4e-5, 4e-5, 4e-6, 4e-6, 4e-7, 4e-7])
     how = recipe.augmentation
@@ -55,6 +60,8 @@ def test_a_detector_cell_points_at_its_face():
 
 
 def test_muon_evens_out_singular_values():
-    direction = np.random.default_rng(0).normal(size=(8, 4, 3, 3)) * np.arange(1, 9)[:, None, None, None]
+    direction = (
+        np.random.default_rng(0).normal(size=(8, 4, 3, 3)) * np.arange(1, 9)[:, None, None, None]
+    )
     values = np.linalg.svd(muon_step(direction).reshape(8, -1), compute_uv=False)
     assert values.max() / values.min() < 2

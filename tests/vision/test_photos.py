@@ -42,7 +42,9 @@ def test_depth_is_centred_and_the_nose_is_nearest(upright):
 def test_what_the_cascade_cannot_give_is_nan():
     faces = Landmarker("cascade").detect(ASTRONAUT)
     assert faces.points.shape == (1, 5, 3)
-    assert all(np.isnan(each).all() for each in (faces.points[..., 2], faces.pose, faces.confidence))
+    assert all(
+        np.isnan(each).all() for each in (faces.points[..., 2], faces.pose, faces.confidence)
+    )
 
 
 @pytest.mark.parametrize(
