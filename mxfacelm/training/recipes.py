@@ -118,7 +118,7 @@ LITE = Recipe(
     learning_rate=3e-3,
     weight_decay=0.05,
     batch=96,
-    epochs=20,
+    epochs=45,
     epoch_size=32_000,
     augmentation=ROBUST,
     source_weights={"lfw_net": 0.35},
@@ -144,7 +144,7 @@ RECIPES = {
     "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="muon", weight_decay=0.02),
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
-    "detector": replace(LITE, network="detector", batch=64, epochs=8, decoys=None, validation=0.05),
+    "detector": replace(LITE, network="detector", batch=64, epochs=18, decoys=None, validation=0.05),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",
@@ -155,6 +155,6 @@ RECIPES = {
         drops=(14,),
     ),
     "cascade": Recipe(
-        "cascade", optimizer="sgd", learning_rate=0.03, weight_decay=1e-4, batch=64, epochs=7
+        "cascade", optimizer="sgd", learning_rate=0.03, weight_decay=1e-4, batch=64, epochs=10
     ),
 }
