@@ -11,7 +11,7 @@ _COLOURS = [(0, 229, 255), (255, 214, 0), (118, 255, 3), (255, 110, 199), (255, 
 _WHITE, _BLACK, _UNSURE = (255, 255, 255), (0, 0, 0), (255, 64, 64)
 _ANGLES = np.arange(16) * np.pi / 8
 _CIRCLE = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]  # OpenCV's own small circles are diamonds
-_CONTOURS = [
+CONTOURS = [
     np.r_[0:17], np.r_[17:22], np.r_[22:27], np.r_[27:31], np.r_[31:36],
     np.r_[36:42, 36], np.r_[42:48, 42], np.r_[48:60, 48], np.r_[60:68, 60],
 ]  # fmt: skip
@@ -30,7 +30,7 @@ def draw(image: np.ndarray, faces: Faces, ids: bool = False) -> np.ndarray:
         colour, size = _COLOURS[number % len(_COLOURS)], float(box_sizes(box))
         xy = np.rint(points[:, :2] * 2**_SHIFT).astype(np.int32)
         if len(xy) == 68:
-            lines = [xy[contour] for contour in _CONTOURS]
+            lines = [xy[contour] for contour in CONTOURS]
             cv2.polylines(
                 canvas, lines, False, colour, max(int(size / 170), 1), cv2.LINE_AA, _SHIFT
             )

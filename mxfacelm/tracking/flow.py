@@ -14,14 +14,12 @@ from mxfacelm.tracking.median_flow import flowed, surroundings
 from mxfacelm.tracking.search import Search
 from mxfacelm.tracking.track import Sighting, Track
 from mxfacelm.tracking.tracker import Tracker
-from mxfacelm.vision.finder import IS_FACE
+from mxfacelm.vision.finder import CLEAR, IS_FACE
 
 MEMORY_SECONDS = 2.0
 """How long a hidden face keeps its id."""
 CUT = 0.25
 """Frames that are more `unlike` than this may lie on two sides of a cut."""
-SAME_FACE, SAME_ACROSS_CUT = 0.3, 0.06
-"""How `unlike` itself a face may look and keep its id: usually, and where there may be a cut."""
 SLACK = 2.0
 """The `misfit` of a crop that is worth a second look."""
 
@@ -49,19 +47,18 @@ class FlowTracker(Tracker):
         look = frame_look(picture)
         resized = picture.shape != self.shape
         cut = resized or self.look is None or unlike(look, self.look) > CUT
-        tolerance = SAME_ACROSS_CUT if cut else SAME_FACE
         visible = [] if resized else [track for track in self.tracks if not track.unseen]
         for track in self.tracks:
             track.unseen += elapsed
-        seen = self.follow(picture, visible, tolerance) if visible else []
+        seen = self.follow(picture, visible, cut) if visible else []
 
         faces = self.report(seen)
         if boxes is not None:
-            self.adopt(picture, self.finder.in_boxes(picture, boxes), tolerance)
+            self.adopt(picture, self.finder.in_boxes(picture, boxes), cut)
         elif not self.finder.full(len(seen)):
             missing = [track.expected() for track in self.tracks if track.unseen]
             urgent = cut or len(seen) < len(visible)
-            self.adopt(picture, self.search(picture, faces, missing, elapsed, urgent), tolerance)
+            self.adopt(picture, self.search(picture, faces, missing, elapsed, urgent), cut)
         # A cut ends the ids of hidden faces, but a face that is followed through shows it was none.
         memory = 0.0 if cut and all(track.unseen for track in visible) else MEMORY_SECONDS
         self.tracks = [track for track in self.tracks if track.unseen <= memory]
@@ -91,17 +88,13 @@ class FlowTracker(Tracker):
             picture, replace(self.finder.settle(picture, np.array(squares)), scores=scores)
         )
 
-    def follow(self, picture: Picture, tracks: list[Track], tolerance: float) -> list[Track]:
+    def follow(self, picture: Picture, tracks: list[Track], cut: bool) -> list[Track]:
         """Move the tracks onto this frame. Returns those that have found their face."""
 
         def fits(track: Track, sighting: Sighting) -> bool:
             x, y = sighting.square[:2].tolist()
             inside = 0 <= x < picture.shape[1] and 0 <= y < picture.shape[0]
-            return (
-                inside
-                and sighting.score >= IS_FACE
-                and track.strangeness(sighting.look) < tolerance
-            )
+            return inside and sighting.score >= IS_FACE and track.strangeness(sighting, cut) < 1
 
         claims = []
         found = self.look_in(picture, [track.expected() for track in tracks])
@@ -125,21 +118,27 @@ class FlowTracker(Tracker):
                 seen.append(track)
         return sorted(seen, key=lambda track: track.id)
 
-    def adopt(self, picture: Picture, faces: Faces, tolerance: float) -> None:
+    def adopt(self, picture: Picture, faces: Faces, cut: bool) -> None:
         """Give new faces to the hidden tracks that they match, and new tracks to the rest."""
         if not len(faces):
             return
         found = sightings(picture, faces)
-        owners = self.match(found, [track for track in self.tracks if track.unseen], tolerance)
+        hidden = [track for track in self.tracks if track.unseen]
+        owners = self.match(found, hidden, cut)
         for i, sighting in enumerate(found):
             if i not in owners:
+                near = not cut and any(apart(sighting.square, t.square) < 1 for t in hidden)
+                if near and sighting.clarity < CLEAR:
+                    continue  # it may be a hidden face, too covered to tell
                 owners[i] = Track(self.next_id, sighting.points, sighting.look)
                 self.tracks.append(owners[i])
                 self.next_id += 1
             owners[i].see(sighting, smooth=False)
+            if cut:  # the picture jumped, not the face
+                owners[i].velocity = (0.0, 0.0)
 
     @staticmethod
-    def match(found: list[Sighting], hidden: list[Track], tolerance: float) -> dict[int, Track]:
+    def match(found: list[Sighting], hidden: list[Track], cut: bool) -> dict[int, Track]:
         """The hidden track of each sighting that looks like one, and is near its place."""
         if not hidden:
             return {}
@@ -147,7 +146,7 @@ class FlowTracker(Tracker):
 
         def cost(sighting: Sighting, track: Track) -> float:
             distance = min(apart(sighting.square, s) for s in (track.square, track.expected()))
-            strangeness = track.strangeness(sighting.look) / tolerance
+            strangeness = track.strangeness(sighting, cut)
             return min(max(strangeness, 0.5 * strangeness + distance / (2 + 2 * track.unseen)), 1.0)
 
         costs = np.array([[cost(sighting, track) for track in hidden] for sighting in found])

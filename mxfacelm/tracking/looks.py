@@ -18,8 +18,10 @@ def _normalized(image: np.ndarray) -> np.ndarray:
     return values / math.sqrt(values @ values + 4 * len(values))
 
 
-def face_look(picture: Picture, square: np.ndarray) -> np.ndarray:
-    return _normalized(crop(picture, square, 12))
+def face_look(picture: Picture, square: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The middle of a face only: what lies behind it changes as it moves."""
+    x, y = points[-51:, :2].mean(0).tolist()  # all but the jaw
+    return _normalized(crop(picture, np.array([x, y, square[2] / 2, square[3]]), 12))
 
 
 def frame_look(picture: Picture) -> np.ndarray:

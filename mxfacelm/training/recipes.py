@@ -144,7 +144,9 @@ RECIPES = {
     "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="muon", weight_decay=0.02),
     "lite": LITE,
     "accurate": replace(LITE, network="accurate", mirror=True),
-    "detector": replace(LITE, network="detector", batch=64, epochs=18, decoys=None, validation=0.05),
+    "detector": replace(
+        LITE, network="detector", batch=64, epochs=18, decoys=None, validation=0.05
+    ),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",

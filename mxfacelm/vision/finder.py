@@ -9,6 +9,7 @@ from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import (
     Picture,
+    box_sizes,
     boxes_in,
     crop,
     from_crop,
@@ -26,6 +27,8 @@ MAX_SWEEP_PIXELS = 64_000_000
 
 IS_FACE = 0.5
 """The face score under which a crop holds no face."""
+CLEAR = 0.7
+"""The mean confidence under which a face is too covered or blurred to judge by."""
 EVIDENCE, STRONG_EVIDENCE = 1.5, 4.0
 """What the log odds of the detector and the face score must add up to. More is asked where
 there are many more chances to be wrong: in turned pictures, and in video."""
@@ -113,6 +116,7 @@ class Finder:
         wanted = np.ones(len(scores), bool) if self.locator.robust else scores >= self.detector.sure
         if len(known):
             wanted &= ~same_face(boxes_in(squares), known.boxes).any(1)
+        least = self.smallest(picture.shape) * (0.75 if self.locator.num_points == 68 else 0.3)
         queue = [i for i in np.argsort(-squares[:, 2]).tolist() if wanted[i]]
         while queue and not self.full(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
@@ -123,7 +127,8 @@ class Finder:
                 faces = faces[enough & (faces.scores >= IS_FACE)]
             else:
                 faces = replace(faces, scores=scores[batch])
-            known = self._joined(known, faces)
+            large = (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
+            known = self._joined(known, faces[large])
             if len(known) > MAX_FACES:
                 raise Error(f"more than {MAX_FACES} faces: set --max-faces, or raise --min-face")
         return known
@@ -136,25 +141,27 @@ class Finder:
         both = known + new
         repeats = same_face(both.boxes, both.boxes)
         kept = list(range(len(known)))
-        for i in len(known) + np.argsort(-new.scores, kind="stable"):
+        merit = new.scores * np.nan_to_num(new.confidence.mean(1), nan=1)
+        for i in len(known) + np.argsort(-merit, kind="stable"):
             if not repeats[i, kept].any():
                 kept.append(i)
         return both[sorted(kept)]
 
     def find(self, picture: Picture, evidence: float = EVIDENCE) -> Faces:
-        """Every face, or the `max_faces` largest. Turned ones are sought if none is upright."""
+        """Every face, or the `max_faces` largest. Without a clear upright one, turned ones too."""
         smallest, faces = self.smallest(picture.shape), self.nobody()
         for sweep in self.detector.sweeps(picture.shape, smallest):
             if not self.full(len(faces)):
                 faces = self.confirm(picture, sweep.run(picture), faces, evidence)
-        upright = any(abs(tilt(points)) < 1 for points in faces.points)
-        if self.locator.robust and not upright and not self.full(len(faces)):
-            faces = self._turned(picture, smallest, faces)
+        clear = faces.points[faces.confidence.mean(1) >= CLEAR]
+        if self.locator.robust and not any(abs(tilt(points)) < 1 for points in clear):
+            faces = self._joined(self.nobody(), faces + self._turned(picture, smallest))
+            faces = faces[np.argsort(-box_sizes(faces.boxes))[: self.max_faces]]
         return faces.numbered()
 
-    def _turned(self, picture: Picture, smallest: float, faces: Faces) -> Faces:
-        """`faces`, and those found with the picture on either side and upside down."""
-        scale = min(1.0, 24 / smallest)
+    def _turned(self, picture: Picture, smallest: float) -> Faces:
+        """The faces found with the picture on either side and upside down."""
+        faces, scale = self.nobody(), min(1.0, 16 / smallest)
         image = resized(picture, scale)
         height, width = picture.shape[:2]
         for quarters in (1, 3, 2):
@@ -162,7 +169,7 @@ class Finder:
             frame = np.array([(width - 1) / 2, (height - 1) / 2, 1 / scale, quarters * math.pi / 2])
             for sweep in self.detector.sweeps(turned.shape, smallest * scale):
                 found = _placed(sweep.run(turned), turned.shape, frame)
-                faces = self.confirm(picture, found, faces, STRONG_EVIDENCE)
+                faces += self.confirm(picture, found, self.nobody(), STRONG_EVIDENCE)
         return faces
 
     def near(self, picture: Picture, square: np.ndarray) -> Detections:

@@ -1,0 +1,50 @@
+"""Draws the manual's pictures: `python docs/figures.py`."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from mxfacelm import Landmarker
+from mxfacelm.media.drawing import CONTOURS, draw
+from mxfacelm.media.images import read_image
+from mxfacelm.pose import head_pose, mean_face
+
+DOCS = Path(__file__).parent
+
+
+def overlay() -> None:
+    """Both bundled portraits, side by side."""
+    panels = []
+    for name, box in ("grace_hopper", (65, 30, 465, 430)), ("astronaut", (114, 10, 334, 230)):
+        photo = Image.fromarray(read_image(DOCS.parent / "mxfacelm" / "photos" / f"{name}.jpg"))
+        image = np.asarray(photo.resize((400, 400), box=box))
+        panels.append(draw(image, Landmarker().detect(image)))
+    Image.fromarray(np.hstack(panels)).save(DOCS / "overlay.jpg", quality=90)
+
+
+def pose() -> None:
+    """The mean face turned about each axis, titled with the angle that `head_pose` reports."""
+    figure = Figure(figsize=(7.5, 2.7), layout="constrained")
+    turns = [
+        ("yaw", "y", 30, "to our left"),
+        ("pitch", "x", -30, "up"),
+        ("roll", "z", 30, "clockwise"),
+    ]
+    for i, (name, axis, degrees, way) in enumerate(turns):
+        points = Rotation.from_euler(axis, degrees, degrees=True).apply(mean_face())
+        title = f"{name} {head_pose(points[None])[0, i]:+.0f}°: {way}"
+        axes = figure.add_subplot(1, 3, i + 1, title=title)
+        for contour in CONTOURS:
+            axes.plot(points[contour, 0], -points[contour, 1], "C0")
+        reach = 1.1 * np.abs(mean_face()).max()
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect=1)
+        axes.axis("off")
+    figure.savefig(DOCS / "pose.png")
+
+
+if __name__ == "__main__":
+    overlay()
+    pose()
