@@ -56,7 +56,7 @@ class FlowTracker(Tracker):
         if boxes is not None:
             self.adopt(picture, self.finder.in_boxes(picture, boxes), cut)
         elif not self.finder.full(len(seen)):
-            missing = [track.expected() for track in self.tracks if track.unseen]
+            missing = [track.expected() for track in self.tracks if track.unseen and not resized]
             urgent = cut or len(seen) < len(visible)
             self.adopt(picture, self.search(picture, faces, missing, elapsed, urgent), cut)
         # A cut ends the ids of hidden faces, but a face that is followed through shows it was none.

@@ -29,8 +29,8 @@ class Search:
     def __call__(
         self, picture: Picture, known: Faces, missing: list[np.ndarray], elapsed: float, now: bool
     ) -> Faces:
-        """Faces other than the `known`: near the `missing` squares, and by the sweeps that are
-        due, or by all of them `now`.
+        """Faces other than the `known`: by the sweeps that are due, or by all of them `now`, and
+        then near the `missing` squares.
         """
         finder, faces = self.finder, known
         if picture.shape != self.shape:
@@ -42,12 +42,12 @@ class Search:
             self.idle = 0.0
             return finder.find(picture, STRONG_EVIDENCE)
 
-        for square in missing:
-            faces = finder.confirm(picture, finder.near(picture, square), faces, EVIDENCE)
         for i, sweep in enumerate(self.sweeps):
             self.waited[i] += elapsed * (1 if len(known) else IDLE_HASTE)
             due = self.waited[i] >= min(max(sweep.pixels / PIXELS_A_SECOND, SOONEST), LATEST)
             if (now or due) and not finder.full(len(faces)):
                 self.waited[i] = 0.0
                 faces = finder.confirm(picture, sweep.run(picture), faces, STRONG_EVIDENCE)
+        for square in missing:
+            faces = finder.confirm(picture, finder.near(picture, square), faces, EVIDENCE)
         return faces[len(known) :]

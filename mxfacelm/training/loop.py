@@ -76,6 +76,11 @@ def fit(
     )
     path, leader = folder / CHECKPOINT, store.rank == 0
     done, curve = checkpoint.load(path, task.net, trainer) if path.exists() else (0, [])
+    # Gluon would share the first weights during the first step, where a slow worker can be sent
+    # the sum of the gradients in their place.
+    trainer._init_kvstore()
+    trainer._init_params()
+    mx.nd.waitall()
     per_epoch = math.ceil((recipe.epoch_size or len(task.sampler)) / recipe.batch)
     total = per_epoch * recipe.epochs
 
