@@ -29,7 +29,7 @@ IS_FACE = 0.5
 """The face score under which a crop holds no face."""
 CLEAR = 0.7
 """The mean confidence under which a face is too covered or blurred to judge by."""
-EVIDENCE, STRONG_EVIDENCE = 1.5, 4.0
+EVIDENCE, STRONG_EVIDENCE = 2.0, 5.0
 """What the log odds of the detector and the face score must add up to. More is asked where
 there are many more chances to be wrong: in turned pictures, and in video."""
 
