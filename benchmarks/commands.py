@@ -11,8 +11,11 @@ from typing import Any
 
 import av
 import cv2
+import h5py
+import numpy as np
 
 from benchmarks import scenes
+from mxfacelm import Landmarker
 
 DECODE = """
 import sys, av
@@ -63,6 +66,18 @@ def write_photos(folder: Path, count: int) -> Path:
     return folder
 
 
+def write_faces(path: Path, count: int) -> Path:
+    """An HDF5 file of one model-labelled portrait, many times over."""
+    image = next(scenes.swaying((160, 160), 1, 1))
+    encoded = cv2.imencode(".jpg", image[..., ::-1])[1].ravel()
+    with h5py.File(path, "w") as file:
+        file["names"] = [f"{i}.jpg" for i in range(count)]
+        file["points"] = Landmarker().detect(image).points.repeat(count, 0)
+        file["image_bytes"] = np.tile(encoded, count)
+        file["image_offsets"] = len(encoded) * np.arange(count + 1)
+    return path
+
+
 def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
     """With `long`, also 20,000 photos and 100,000 frames."""
     outputs = (scratch / f"out{i}" for i in range(1000))
@@ -90,6 +105,12 @@ def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
             yield infer(
                 f"{count:,} photos, overlay and JSON, --jobs {jobs}", photos, "--jobs", jobs
             )
+
+    faces, records = write_faces(scratch / "faces.h5", 10_000), scratch / "records"
+    yield timed("`data_prep`, 10,000 faces of 160 px", "-m", "data_prep", "hdf5", faces, records)
+    train = ["-m", "mxfacelm.train", "narrow", "--data", records, "-o", next(outputs), "--set"]
+    yield timed("`train narrow`, 2,000 faces, and export", *train, "epochs=1", "epoch_size=2000")
+
     for count in (10_000, 100_000) if long else ():
         clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, noise=0)
         yield infer(f"{count:,} frames of 160×120 to JSON and HDF5", clip, "--format", "json,h5")

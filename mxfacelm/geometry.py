@@ -58,8 +58,10 @@ def resized(picture: Picture, scale: float) -> np.ndarray:
     return region(picture, (0, 0, width, height), size)
 
 
-def crop(picture: Picture, square: np.ndarray, size: int) -> np.ndarray:
-    """The square's pixels as a size × size image, black outside the picture."""
+def crop(
+    picture: Picture, square: np.ndarray, size: int, border: int = cv2.BORDER_CONSTANT
+) -> np.ndarray:
+    """The square's pixels as a size × size image; by default black outside the picture."""
     x, y, side, angle = square.tolist()
     cos, sin = math.cos(angle), math.sin(angle)
     step = side / size
@@ -74,7 +76,8 @@ def crop(picture: Picture, square: np.ndarray, size: int) -> np.ndarray:
     a, b, middle = cos * step / factor, sin * step / factor, (size - 1) / 2
     x, y = (x - x0 + 0.5) / factor - 0.5, (y - y0 + 0.5) / factor - 0.5
     matrix = np.array([[a, -b, x - middle * (a - b)], [b, a, y - middle * (a + b)]])
-    return cv2.warpAffine(part, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part, matrix, (size, size), flags=flags, borderMode=border)
 
 
 def from_crop(points: np.ndarray, square: np.ndarray) -> np.ndarray:

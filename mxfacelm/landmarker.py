@@ -51,7 +51,7 @@ class Landmarker:
     """Finds facial landmarks in photos and video. Threads may share one.
 
     Args:
-        model: `lite`, `accurate`, `hourglass`, `cascade`, or the folder of a trained run.
+        model: `lite`, `hourglass`, `cascade`, or the folder of a trained run.
         detector: `lite`, `viola-jones`, or the folder of a trained run.
         device: `cpu` (ONNX Runtime) or `gpu` (MXNet).
         min_face: the smallest face to look for, in pixels. By default 20, or a hundredth of the

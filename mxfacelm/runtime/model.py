@@ -17,7 +17,7 @@ class Model:
     size: int
     graphs: dict[str, Graph]
     mirror: bool = False
-    """Whether to average each face with its mirror image."""
+    """Whether to average each face in a photo with its mirror image."""
     logits: bool = True
     """Whether score maps still need their sigmoid."""
     fingerprint: str = ""

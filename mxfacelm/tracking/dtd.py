@@ -42,7 +42,7 @@ class DTD(Tracker):
             square, scores, failed = validated.squares[0], validated.scores, 0
         else:  # the estimate stands: this is how DTD keeps faces that the detector misses
             square, scores, failed = estimated, last.face.scores, last.failed_validations + 1
-        face = replace(self.finder.settle(picture, square[None]), ids=last.face.ids)
+        face = replace(self.finder.settle(picture, square[None], quick=True), ids=last.face.ids)
         if not self.finder.locator.robust:
             face = replace(face, scores=scores)
         elif face.scores[0] < IS_FACE:

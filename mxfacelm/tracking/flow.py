@@ -20,8 +20,6 @@ MEMORY_SECONDS = 2.0
 """How long a hidden face keeps its id."""
 CUT = 0.25
 """Frames that are more `unlike` than this may lie on two sides of a cut."""
-SLACK = 2.0
-"""The `misfit` of a crop that is worth a second look."""
 
 
 def sightings(picture: Picture, faces: Faces) -> list[Sighting]:
@@ -78,15 +76,13 @@ class FlowTracker(Tracker):
 
     def look_in(self, picture: Picture, squares: list[np.ndarray]) -> list[Sighting]:
         """What each square holds. A locator without a face score leaves that to the detector."""
-        faces = self.finder.settle(picture, np.array(squares), SLACK)
         if self.finder.locator.robust:
-            return sightings(picture, faces)
+            return sightings(picture, self.finder.settle(picture, np.array(squares), quick=True))
         near = [self.finder.near(picture, square) for square in squares]
         squares = [f.squares[0] if len(f.scores) else s for f, s in zip(near, squares, strict=True)]
+        faces = self.finder.settle(picture, np.array(squares), quick=True)
         scores = np.array([found.scores.max(initial=0) for found in near])
-        return sightings(
-            picture, replace(self.finder.settle(picture, np.array(squares)), scores=scores)
-        )
+        return sightings(picture, replace(faces, scores=scores))
 
     def follow(self, picture: Picture, tracks: list[Track], cut: bool) -> list[Track]:
         """Move the tracks onto this frame. Returns those that have found their face."""

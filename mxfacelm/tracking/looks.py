@@ -21,7 +21,8 @@ def _normalized(image: np.ndarray) -> np.ndarray:
 def face_look(picture: Picture, square: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The middle of a face only: what lies behind it changes as it moves."""
     x, y = points[-51:, :2].mean(0).tolist()  # all but the jaw
-    return _normalized(crop(picture, np.array([x, y, square[2] / 2, square[3]]), 12))
+    middle = np.array([x, y, square[2] / 2, square[3]])
+    return _normalized(crop(picture, middle, 12, cv2.BORDER_REPLICATE))
 
 
 def frame_look(picture: Picture) -> np.ndarray:

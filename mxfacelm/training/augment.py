@@ -46,6 +46,9 @@ def degrade(image: np.ndarray, rng: Generator, how: Augmentation) -> np.ndarray:
         sides = len(image) * np.exp(rng.uniform(-1.6, -0.2) + rng.normal(0, 0.15, 2))
         small = cv2.resize(cv2.blur(image, (2 + len(image) // 80 | 1,) * 2), sides.astype(int))
         image = cv2.resize(small, image.shape[1::-1])
+    elif how.sharpen and rng.random() < how.sharpen:  # real photos are crisper than small crops
+        amount = rng.uniform(0.3, 1.2)
+        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (3, 3), 0), -amount, 0)
     if rng.random() < how.noise:
         start = rng.integers(len(NOISE) - image.size)
         noise = NOISE[start : start + image.size].reshape(image.shape)

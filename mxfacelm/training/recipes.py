@@ -21,6 +21,7 @@ class Augmentation:
     """The strength of colour jitter."""
     blur: float = 0.15
     """This and the rest are shares of crops."""
+    sharpen: float = 0.0
     noise: float = 0.0
     cover: float = 0.0
     border: float = 0.0
@@ -62,7 +63,7 @@ class Recipe:
     validation: float = 0.03
     """The share of the data that is held out."""
     mirror: bool = False
-    """Whether the trained model averages each face with its mirror image."""
+    """Whether the trained model averages each face in a photo with its mirror image."""
     quantize: bool = False
     """Whether it is exported in int8."""
     pretrained: str | None = None
@@ -123,8 +124,28 @@ LITE = Recipe(
     augmentation=ROBUST,
     source_weights={"lfw_net": 0.35},
     decoys="detector",
+    mirror=True,
     quantize=True,
 )
+
+FINISH = replace(
+    LITE,
+    learning_rate=8e-4,
+    epochs=10,
+    augmentation=Augmentation(
+        colour=0.6,
+        wide=0.12,
+        blur=0.1,
+        sharpen=0.25,
+        noise=0.1,
+        cover=0.15,
+        border=0.03,
+        blink=0.03,
+    ),
+    source_weights={"lfw_net": 0.25, "300w_lp_ibug": 2.0},
+    seed=1,
+)
+"""Goes on from a `lite` run, with pictures that are more like those it will be given."""
 
 
 def variants(name: str, base: Recipe) -> dict[str, Recipe]:
@@ -141,11 +162,14 @@ RECIPES = {
     **variants("paper", PAPER),
     **variants("narrow", NARROW),
     "released": replace(PAPER, network="released"),
-    "hourglass": replace(NARROW, epochs=30, drops=None, optimizer="muon", weight_decay=0.02),
+    "hourglass": replace(
+        NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None
+    ),
     "lite": LITE,
-    "accurate": replace(LITE, network="accurate", mirror=True),
+    "lite-finish": FINISH,
+    "accurate": replace(LITE, network="accurate"),
     "detector": replace(
-        LITE, network="detector", batch=64, epochs=18, decoys=None, validation=0.05
+        LITE, network="detector", batch=64, epochs=18, decoys=None, mirror=False, validation=0.05
     ),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",

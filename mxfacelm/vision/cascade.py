@@ -39,7 +39,7 @@ class CascadeLocator:
             points[:, i] = from_crop((points[:, i] + 0.5) / SIZE - 0.5, square)
         return points
 
-    def __call__(self, picture: Picture, squares: np.ndarray) -> Faces:
+    def __call__(self, picture: Picture, squares: np.ndarray, quick: bool = False) -> Faces:
         boxes = squares * (1, 1, BOX_SIDE, 1)
         boxes[:, 0] += BOX_RISE * squares[:, 2] * np.sin(squares[:, 3])
         boxes[:, 1] -= BOX_RISE * squares[:, 2] * np.cos(squares[:, 3])

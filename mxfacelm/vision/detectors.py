@@ -49,7 +49,7 @@ def suppress(squares: np.ndarray, scores: np.ndarray, overlap: float = 0.3) -> n
 class LiteDetector:
     """Our detector, on a pyramid with steps of 4."""
 
-    sure = 0.6
+    sure = 0.7
     CANDIDATE = 0.3
     SMALLEST = 12
     """The network finds squares from this many pixels up to about 150."""

@@ -86,20 +86,24 @@ class Finder:
         """Whether this many faces are all that the user wants."""
         return self.max_faces is not None and count >= self.max_faces
 
-    def settle(self, picture: Picture, squares: np.ndarray, slack: float = 1.0) -> Faces:
-        """Locate, and look again from each face's own points while its crop fits them badly."""
-        faces = self.locator(picture, squares)
+    def settle(self, picture: Picture, squares: np.ndarray, quick: bool = False) -> Faces:
+        """Locate, and look again from each face's own points while its crop fits them badly.
+
+        A robust locator always takes a second, careful look, unless it must be `quick`.
+        """
+        faces = self.locator(picture, squares, quick=self.locator.robust or quick)
         if self.locator.num_points != 68:
             return faces
         used = dict(enumerate(squares))
-        for _ in range(2 if self.locator.robust else 1):
+        slacks = [2.0, 2.0] if quick else [-math.inf, 1.0]
+        for slack in slacks if self.locator.robust else [1.0]:
             wanted = {
                 i: upright_square(faces.points[i]) for i in used if not faces.scores[i] < 0.03
             }
             used = {i: s for i, s in wanted.items() if s[2] > 2 and misfit(used[i], s) > slack}
             if not used:
                 break
-            again, which = self.locator(picture, np.array(list(used.values()))), list(used)
+            again, which = self.locator(picture, np.array(list(used.values())), quick), list(used)
             faces.points[which], faces.scores[which] = again.points, again.scores
             faces.confidence[which] = again.confidence
         return faces

@@ -21,8 +21,11 @@ class Locator(Protocol):
     robust: bool
     """Whether it gives a face score, and gains from a second look at an upright crop."""
 
-    def __call__(self, picture: Picture, squares: np.ndarray) -> Faces:
-        """The faces in N ≥ 1 squares (N, 4) of the paper's crop. Scores are NaN unless robust."""
+    def __call__(self, picture: Picture, squares: np.ndarray, quick: bool = False) -> Faces:
+        """The faces in N ≥ 1 squares (N, 4) of the paper's crop. Scores are NaN unless robust.
+
+        With `quick`, a model that averages each face with its mirror image does not.
+        """
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -52,14 +55,17 @@ class CropLocator:
             (scores[:n] + scores[n:]) / 2,
         ]
 
-    def __call__(self, picture: Picture, squares: np.ndarray) -> Faces:
+    def __call__(self, picture: Picture, squares: np.ndarray, quick: bool = False) -> Faces:
         size = self.model.size
         batch = max(BATCH_PIXELS // size**2, 1)
         if len(squares) > batch:
-            parts = [self(picture, squares[i : i + batch]) for i in range(0, len(squares), batch)]
+            parts = [
+                self(picture, squares[i : i + batch], quick) for i in range(0, len(squares), batch)
+            ]
             return sum(parts[1:], parts[0]).numbered()
         crops = np.array([crop(picture, square, size) for square in squares])
-        points, confidence, scores = (self._averaged if self.model.mirror else self.predict)(crops)
+        predict = self._averaged if self.model.mirror and not quick else self.predict
+        points, confidence, scores = predict(crops)
         for i, square in enumerate(squares):
             points[i] = from_crop(points[i], square)
         return Faces(points, scores, confidence, np.arange(len(squares)))
