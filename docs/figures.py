@@ -27,7 +27,7 @@ def overlay() -> None:
 
 def pose() -> None:
     """The mean face turned about each axis, titled with the angle that `head_pose` reports."""
-    figure = Figure(figsize=(7.5, 2.7), layout="constrained")
+    figure = Figure(figsize=(7.5, 3), layout="constrained")
     turns = [
         ("yaw", "y", 30, "to our left"),
         ("pitch", "x", -30, "up"),
@@ -39,7 +39,7 @@ def pose() -> None:
         axes = figure.add_subplot(1, 3, i + 1, title=title)
         for contour in CONTOURS:
             axes.plot(points[contour, 0], -points[contour, 1], "C0")
-        reach = 1.1 * np.abs(mean_face()).max()
+        reach = 1.2 * np.abs(mean_face()).max()
         axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect=1)
         axes.axis("off")
     figure.savefig(DOCS / "pose.png")

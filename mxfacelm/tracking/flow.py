@@ -135,7 +135,7 @@ class FlowTracker(Tracker):
 
     @staticmethod
     def match(found: list[Sighting], hidden: list[Track], cut: bool) -> dict[int, Track]:
-        """The hidden track of each sighting that looks like one, and is near its place."""
+        """The hidden track of each sighting that looks like one, in about its place and size."""
         if not hidden:
             return {}
         from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
@@ -143,7 +143,9 @@ class FlowTracker(Tracker):
         def cost(sighting: Sighting, track: Track) -> float:
             distance = min(apart(sighting.square, s) for s in (track.square, track.expected()))
             strangeness = track.strangeness(sighting, cut)
-            return min(max(strangeness, 0.5 * strangeness + distance / (2 + 2 * track.unseen)), 1.0)
+            growth = abs(math.log(sighting.square[2] / track.square[2]))
+            way = distance / (2 + 2 * track.unseen) + growth
+            return min(max(strangeness, 0.5 * strangeness + way), 1.0)
 
         costs = np.array([[cost(sighting, track) for track in hidden] for sighting in found])
         pairs = zip(*linear_sum_assignment(costs), strict=True)

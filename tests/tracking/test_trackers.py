@@ -97,6 +97,20 @@ def test_an_id_lasts_through_a_short_occlusion(landmarker):
     assert ids(results) == [[0]] * 4 + [[]] * 15 + [[0]] * 3
 
 
+def test_a_hidden_id_does_not_pass_to_a_much_smaller_face(landmarker):
+    large, small = ([(1, 300, 180, size)] for size in (140, 45))
+    frames = [scenes.scene(SIZE, heads) for heads in [large] * 3 + [[]] * 3 + [small] * 6]
+    assert ids(follow(landmarker.tracker(), frames))[-1] == [1]
+
+
+def test_an_id_lasts_over_a_busy_background(landmarker):
+    board = np.kron(np.indices((6, 11)).sum(0) % 2 * 255, np.ones((60, 60)))[:, :640, None]
+    frames = [scenes.scene(SIZE, [(1, 100 + 25 * i, 180, 70)]) for i in range(16)]
+    empty = scenes.scene(SIZE, [])
+    frames = [np.where((f == empty).all(2, keepdims=True), board, f).astype("B") for f in frames]
+    assert ids(follow(landmarker.tracker(), frames)) == [[0]] * 16
+
+
 def test_ids_last_through_a_crossing(landmarker):
     paths = [((0, 170 + 6 * i, 170, 90), (1, 470 - 6 * i, 185, 90)) for i in range(50)]
     results = follow(landmarker.tracker(), [scenes.scene(SIZE, heads) for heads in paths])
