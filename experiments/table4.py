@@ -17,7 +17,7 @@ TABLE = Table(
     note="The paper's last column holds two kinds of mean. Its own row and the starred rows, which "
     "it ran from public code, are means over images; their means of bins are worked out here from "
     "the printed bins. Its other rows are means of the three bins. Bundled models are not trained "
-    "by the paper's protocol: their model cards give the details.",
+    "by the paper's protocol, and average each face with its mirror image: see their model cards.",
     draw_faces=True,
 )
 

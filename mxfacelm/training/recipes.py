@@ -163,7 +163,7 @@ RECIPES = {
     **variants("narrow", NARROW),
     "released": replace(PAPER, network="released"),
     "hourglass": replace(
-        NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None
+        NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
     ),
     "lite": LITE,
     "lite-finish": FINISH,
