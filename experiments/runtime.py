@@ -67,6 +67,8 @@ def time_graph(graph: Graph, shape: tuple[int, int], repeats: int) -> float:
 def plain_mxnet(net: Network, space: Workspace) -> Graph:
     """The network, initialized and hybridized."""
     net.initialize(mx.init.Xavier(), gpu_contexts(space.gpus[:1]) if space.gpus else mx.cpu())
+    # One eager pass fixes the shapes, which Gluon cannot infer for Faster R-CNN's graph.
+    gluon_graph(net)(np.zeros((1, *net.input_shape()), np.uint8))
     net.hybridize(static_alloc=True, static_shape=True)
     return gluon_graph(net)
 
