@@ -99,9 +99,10 @@ class FlowTracker(Tracker):
                 assert self.before is not None
                 before = surroundings(self.before, track.square)
                 square = flowed(before, picture, track.square, track.points)
-                if square is None or not fits(
-                    track, sighting := self.look_in(picture, [square])[0]
-                ):
+                if square is None:
+                    continue
+                sighting = self.look_in(picture, [square])[0]
+                if not fits(track, sighting):
                     continue
             claims.append((track, sighting))
 

@@ -29,6 +29,8 @@ IS_FACE = 0.5
 """The face score under which a crop holds no face."""
 CLEAR = 0.7
 """The mean confidence under which a face is too covered or blurred to judge by."""
+QUICK_SLACKS, CAREFUL_SLACKS = (2.0, 2.0), (-math.inf, 1.0)
+"""The `misfit` above which a robust locator takes a second look, and then a third."""
 EVIDENCE, STRONG_EVIDENCE = 2.0, 5.0
 """What the log odds of the detector and the face score must add up to. More is asked where
 there are many more chances to be wrong: in turned pictures, and in video."""
@@ -95,8 +97,8 @@ class Finder:
         if self.locator.num_points != 68:
             return faces
         used = dict(enumerate(squares))
-        slacks = [2.0, 2.0] if quick else [-math.inf, 1.0]
-        for slack in slacks if self.locator.robust else [1.0]:
+        slacks = QUICK_SLACKS if quick else CAREFUL_SLACKS
+        for slack in slacks if self.locator.robust else (1.0,):
             wanted = {
                 i: upright_square(faces.points[i]) for i in used if not faces.scores[i] < 0.03
             }
