@@ -115,7 +115,8 @@ class StackedHourglass(Network):
 
     Takes (N, 3, size, size) and gives (N, 69, size / 4, size / 4) score maps: logits, if trained
     with the sigmoid loss. The defaults are the paper's text. With `dense_branches` the hourglasses'
-    branches are whole blocks, as in the graph that the authors released.
+    branches are whole blocks, as in the graph that the authors released. `map_bias` is where the
+    maps start, and `map_gain` scales the final ones: both are for short schedules at high rates.
     """
 
     kind = "maps"
@@ -132,11 +133,12 @@ class StackedHourglass(Network):
         channels: int = 256,
         inner: int = 64,
         map_bias: float = 0.0,
+        map_gain: float = 1.0,
     ) -> None:
         super().__init__()
         if size % (8 << levels):
             raise Error(f"hourglasses of {levels} levels need a multiple of {8 << levels} px")
-        self.size = size
+        self.size, self.map_gain = size, map_gain
         make = partial(BLOCKS[block], channels, inner)
         branch = make if dense_branches else partial(unit, 1, channels)
         self.to_c2, self.to_c3 = {"resnet50": resnet50, "plain": plain}[backbone]()
@@ -159,7 +161,8 @@ class StackedHourglass(Network):
             maps, features = stage(x)
             every.append(maps)
             x = F.concat(c3, features)
-        return [*every, self.head(self.upsample(features) + self.lateral(c2))]
+        final = self.head(self.upsample(features) + self.lateral(c2))
+        return [*every, final if self.map_gain == 1 else self.map_gain * final]
 
     def hybrid_forward(self, F: Any, x: Tensor) -> Tensor:
         return self.all_maps(F, x)[-1]

@@ -68,6 +68,8 @@ class Recipe:
     """Whether it is exported in int8."""
     pretrained: str | None = None
     """A file of ImageNet weights for the backbone."""
+    grow: bool = False
+    """Whether the model to start from may be a smaller one of the same family."""
     fixed_statistics: bool = False
     """Whether batch norms keep their stored statistics: for fine-tuning on small batches."""
     seed: int = 0
@@ -147,27 +149,52 @@ FINISH = replace(
 )
 """Goes on from a `lite` run, with pictures that are more like those it will be given."""
 
+ACCURATE = replace(
+    FINISH,
+    network="accurate",
+    options={"widths": (16, 32, 96, 128, 192), "pairs": (1, 1, 2, 1)},
+    grow=True,
+    learning_rate=2e-3,
+    epochs=23,
+    seed=2,
+)
+"""Grows from a finished `lite` run. The options narrow the network to what a CPU can train."""
 
-def variants(name: str, base: Recipe) -> dict[str, Recipe]:
+HOURGLASS = replace(
+    NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
+)
+"""Goes on from a `narrow` run."""
+
+
+def variants(name: str, base: Recipe, **l2_options: float) -> dict[str, Recipe]:
     """A recipe, and its variants in Tables I and II."""
     return {
         name: base,
         f"{name}-residual": replace(base, options={**base.options, "block": "residual"}),
         f"{name}-binarized": replace(base, options={**base.options, "block": "binarized"}),
-        f"{name}-l2": replace(base, loss="l2", options={**base.options, "map_bias": 0.0}),
+        f"{name}-l2": replace(
+            base, loss="l2", options={**base.options, "map_bias": 0.0, **l2_options}
+        ),
     }
 
 
 RECIPES = {
     **variants("paper", PAPER),
-    **variants("narrow", NARROW),
+    # L2's maps span a tenth of what logits do. Unscaled, this rate's noise drowns the jaw's peaks.
+    **variants("narrow", NARROW, map_gain=0.1),
     "released": replace(PAPER, network="released"),
-    "hourglass": replace(
-        NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
+    "hourglass": HOURGLASS,
+    "hourglass-finish": replace(
+        HOURGLASS,
+        learning_rate=1.5e-3,
+        epochs=14,
+        augmentation=Augmentation(colour=0.6, blur=0.1, sharpen=0.25),
+        source_weights=FINISH.source_weights,
+        seed=1,
     ),
     "lite": LITE,
     "lite-finish": FINISH,
-    "accurate": replace(LITE, network="accurate"),
+    "accurate": ACCURATE,
     "detector": replace(
         LITE, network="detector", batch=64, epochs=18, decoys=None, mirror=False, validation=0.05
     ),

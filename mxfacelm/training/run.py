@@ -19,6 +19,7 @@ from mxfacelm.runtime.gluon_engine import gpu_contexts, load_parameters
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
 from mxfacelm.training.exporting import export
+from mxfacelm.training.growing import grow
 from mxfacelm.training.imagenet import fix_statistics, load_backbone
 from mxfacelm.training.loop import CHECKPOINT, Task, fit
 from mxfacelm.training.recipes import Augmentation, Recipe
@@ -56,7 +57,10 @@ def claim(folder: Path, recipe: Recipe, data: Sequence[Path], init: str | None) 
         old, rest = read_config(folder)
         stored = {"recipe": asdict(old), "sets": rest["sets"], "init": rest["init"]}
         if json.dumps(stored) != json.dumps(config):
-            raise Error(f"{folder} holds a run with other settings or data: choose another folder")
+            raise Error(
+                f"{folder} holds a run with other settings or data: "
+                "choose another folder, or go on with that run by `train --resume`"
+            )
     elif (folder / model_store.MANIFEST).exists():
         raise Error(f"{folder} holds a model: choose another folder")
     write_manifest(folder / CONFIG, FORMAT, {**config, "data": [str(p.resolve()) for p in data]})
@@ -93,9 +97,12 @@ def train(
     task = make_task(recipe, data, contexts)
     if recipe.pretrained:
         load_backbone(task.net, Path(recipe.pretrained))
-    if init:
+    if init and not (folder / CHECKPOINT).exists():
         start = Path(init) if Path(init).is_file() else model_store.find(init) / model_store.WEIGHTS
-        load_parameters(task.net, start, contexts)
+        if recipe.grow:
+            grow(task.net, start)
+        else:
+            load_parameters(task.net, start, contexts)
     if recipe.fixed_statistics:
         task.net.apply(fix_statistics)
     task.objective.hybridize(static_alloc=True, static_shape=True)

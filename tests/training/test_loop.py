@@ -136,6 +136,17 @@ def test_a_fine_tuned_run_works_as_a_model(records, tmp_path, capsys):
         train.main([*argv, "learning_rate=1e-3"])
 
 
+def test_a_run_of_release_0_1_resumes_by_its_own_config(records, tmp_path):
+    sets = [["portraits", 2]]
+    recipe = {"network": "hourglass", "options": {"stacks": 1}, "loss": "l2", "augmentation": {}}
+    recipe |= {"epochs": 1, "epoch_size": 4, "batch": 2, "validation": 0}
+    config = {"recipe": recipe, "sets": sets, "init": None, "data": [f"{records}/faces"]}
+    (tmp_path / "config.json").write_text(json.dumps({"format": 1, **config}))
+    train.main(["--resume", str(tmp_path)])
+    assert (tmp_path / "curve.csv").read_text().splitlines()[1].startswith("2,")
+    assert Landmarker(tmp_path).detect(scenes.photo("astronaut")).points.shape[1:] == (68, 3)
+
+
 def test_training_on_a_missing_gpu_gives_a_plain_message(records, tmp_path):
     with pytest.raises(Error, match="GPU"):
         train.main(["lite", "--data", f"{records}/faces", "-o", str(tmp_path), "--gpus", "63"])
