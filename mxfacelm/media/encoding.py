@@ -22,8 +22,8 @@ _SAMPLE_RATE = 48_000
 _BACKLOG = 4  # frames
 # OpenCV's conversion is BT.601 in limited range; untagged, players would assume BT.709 for HD.
 _X264 = {
-    "preset": "veryfast",
-    "crf": "20",
+    "preset": "superfast",  # twice as fast as veryfast, for files a quarter larger
+    "crf": "21",
     "colorspace": "smpte170m",
     "color_range": "tv",
 }

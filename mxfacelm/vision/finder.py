@@ -31,7 +31,9 @@ CLEAR = 0.7
 """The mean confidence under which a face is too covered or blurred to judge by."""
 QUICK_SLACKS, CAREFUL_SLACKS = (2.0, 2.0), (-math.inf, 1.0)
 """The `misfit` above which a robust locator takes a second look, and then a third."""
-EVIDENCE, STRONG_EVIDENCE = 2.0, 5.0
+TINY = 48
+"""Squares under this many pixels get quick looks: care would move their points by far under one."""
+EVIDENCE, STRONG_EVIDENCE = 0.0, 5.0
 """What the log odds of the detector and the face score must add up to. More is asked where
 there are many more chances to be wrong: in turned pictures, and in video."""
 
@@ -124,10 +126,11 @@ class Finder:
             wanted &= ~same_face(boxes_in(squares), known.boxes).any(1)
         least = self.smallest(picture.shape) * (0.75 if self.locator.num_points == 68 else 0.3)
         queue = [i for i in np.argsort(-squares[:, 2]).tolist() if wanted[i]]
+        tiny = (squares[:, 2] < TINY).tolist()
         while queue and not self.full(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
-            batch, queue = queue[:room], queue[room:]
-            faces = self.settle(picture, squares[batch])
+            batch = [i for i in queue[:room] if tiny[i] == tiny[queue[0]]]
+            faces, queue = self.settle(picture, squares[batch], tiny[batch[0]]), queue[len(batch) :]
             if self.locator.robust:
                 enough = log_odds(faces.scores) + 3 * log_odds(scores[batch]) >= evidence
                 faces = faces[enough & (faces.scores >= IS_FACE)]
@@ -135,12 +138,9 @@ class Finder:
                 faces = replace(faces, scores=scores[batch])
             large = (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
             known = self._joined(known, faces[large])
-            if len(known) > MAX_FACES:
-                raise Error(f"more than {MAX_FACES} faces: set --max-faces, or raise --min-face")
         return known
 
-    @staticmethod
-    def _joined(known: Faces, new: Faces) -> Faces:
+    def _joined(self, known: Faces, new: Faces) -> Faces:
         """Both, without those of `new` that repeat a known face or a better new one."""
         if len(known) == 0 and len(new) < 2:
             return new
@@ -151,6 +151,8 @@ class Finder:
         for i in len(known) + np.argsort(-merit, kind="stable"):
             if not repeats[i, kept].any():
                 kept.append(i)
+        if len(kept) > MAX_FACES and self.max_faces is None:
+            raise Error(f"more than {MAX_FACES} faces: set --max-faces, or raise --min-face")
         return both[sorted(kept)]
 
     def find(self, picture: Picture, evidence: float = EVIDENCE) -> Faces:
@@ -173,9 +175,11 @@ class Finder:
         for quarters in (1, 3, 2):
             turned = np.ascontiguousarray(np.rot90(image, quarters))
             frame = np.array([(width - 1) / 2, (height - 1) / 2, 1 / scale, quarters * math.pi / 2])
+            seen = self.nobody()  # afresh: a better turn may yet see the same face
             for sweep in self.detector.sweeps(turned.shape, smallest * scale):
                 found = _placed(sweep.run(turned), turned.shape, frame)
-                faces += self.confirm(picture, found, self.nobody(), STRONG_EVIDENCE)
+                seen = self.confirm(picture, found, seen, STRONG_EVIDENCE)
+            faces += seen
         return faces
 
     def near(self, picture: Picture, square: np.ndarray) -> Detections:

@@ -97,6 +97,14 @@ def test_a_hundred_faces(landmarker):
     assert sorted((centres // 150 @ (1, 10)).tolist()) == list(range(100))
 
 
+def test_too_many_faces_are_refused_even_if_each_turn_shows_only_some(landmarker, monkeypatch):
+    monkeypatch.setattr("mxfacelm.vision.finder.MAX_FACES", 3)
+    pair = scenes.scene((400, 400), [(0, 100, 200, 80), (1, 300, 200, 80)])
+    assert len(landmarker.detect(np.rot90(pair))) == 2
+    with pytest.raises(Error, match="more than 3 faces"):
+        landmarker.detect(np.hstack([np.rot90(pair), np.rot90(pair, 3)]))
+
+
 def test_limits_keep_the_largest_faces():
     image = scenes.scene((900, 400), [(0, 100, 200, 40), (1, 350, 200, 160), (0, 700, 200, 90)])
     for options, expected in [({}, [1, 3, 7]), ({"max_faces": 1}, [3]), ({"min_face": 70}, [3, 7])]:
