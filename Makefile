@@ -4,6 +4,8 @@ SCALE ?= paper
 GPUS ?=
 CLIPS ?=
 YUNET ?=
+TDDFA ?=
+WIDER ?=
 
 VENV := .venv
 PY := $(VENV)/bin/python
@@ -58,4 +60,5 @@ runtime: setup $(if $(filter smoke,$(SCALE)),,$(PEERS)/.ready)
 
 bench: setup $(PEERS)/.ready
 	$(PY) -m benchmarks --peers $(PEERS)/bin/python $(if $(CLIPS),--clips $(CLIPS)) \
-		$(if $(YUNET),--yunet $(YUNET))
+		$(if $(YUNET),--yunet $(YUNET)) $(if $(TDDFA),--tddfa $(TDDFA)) \
+		$(if $(WIDER),--wider $(WIDER))

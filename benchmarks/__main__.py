@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import commands, python_api
+from benchmarks import commands, detection, networks, python_api
 
-PARTS = ["speed", "steadiness", "commands"]
+PARTS = ["speed", "networks", "detection", "steadiness", "commands"]
 
 
 def show(title: str, rows: Iterable[dict[str, str]]) -> None:
@@ -20,8 +20,12 @@ def show(title: str, rows: Iterable[dict[str, str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--peers", default="none", help="a Python interpreter that has MediaPipe")
+    add(
+        "--peers", default="none", help="a Python interpreter that has MediaPipe and face-alignment"
+    )
     add("--yunet", help="YuNet's ONNX file, from OpenCV's model zoo")
+    add("--tddfa", help="3DDFA_V2's mb1_120x120.onnx")
+    add("--wider", type=Path, help="a record set of WIDER FACE, to score detection on")
     add("--clips", nargs="+", default=[], metavar="PATH[:FACES]", help="your own videos")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
     add("--long", action="store_true", help="also 20,000 photos and 100,000 frames")
@@ -30,6 +34,10 @@ def main() -> None:
     if "speed" in args.only:
         rows = python_api.speed_rows(peers, args.clips, args.yunet)
         show("Milliseconds a picture (faces found)", rows)
+    if "networks" in args.only:
+        show("Milliseconds a face, on one thread", networks.network_rows(peers, args.tddfa))
+    if "detection" in args.only:
+        show("Detection", detection.detection_rows(args.wider, args.yunet))
     if "steadiness" in args.only:
         show("Steadiness, in percent of face size", python_api.steadiness_rows(peers))
     if "commands" in args.only:

@@ -20,7 +20,7 @@ from mxfacelm import Landmarker
 DECODE = """
 import sys, av
 with av.open(sys.argv[1]) as file:
-    file.streams.video[0].thread_type = "AUTO"
+    file.streams.video[0].codec_context.thread_type = "AUTO"
     for frame in file.decode(video=0): pass
 """
 PEAK = """
@@ -43,12 +43,12 @@ def timed(title: str, *arguments: Any, repeats: int = 1) -> dict[str, str]:
     return {"Command": title, "Seconds": f"{min(times):.2f}", "MB": f"{megabytes:.0f}"}
 
 
-def write_clip(path: Path, size: tuple[int, int], frames: int, noise: float) -> Path:
-    """An H.264 clip of one swaying face. Sensor noise gives it a camera's bit rate."""
-    loop = [next(scenes.noisy(frame, 1, noise)) for frame in scenes.swaying(size, 1, 30)]
+def write_clip(path: Path, size: tuple[int, int], frames: int, megabits: float) -> Path:
+    """An H.264 clip of one swaying face, with sensor noise to spend its bit rate on."""
+    loop = [next(scenes.noisy(frame, 1, 3)) for frame in scenes.swaying(size, 1, 30)]
     with av.open(str(path), "w") as file:
-        stream = file.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
-        stream.width, stream.height = size
+        stream = file.add_stream("libx264", 30, {"preset": "veryfast", "b": f"{megabits}M"})
+        stream.codec_context.width, stream.codec_context.height = size
         for i, image in enumerate(islice(cycle(loop), frames)):
             moved = cv2.warpAffine(image, cv2.getRotationMatrix2D((0, 0), i % 60 / 60, 1), size)
             file.mux(stream.encode(av.VideoFrame.from_ndarray(moved.astype("uint8"), "rgb24")))
@@ -94,10 +94,12 @@ def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
     cv2.imwrite(str(scratch / "large.jpg"), large[..., ::-1])
     yield infer("12 megapixels, 6 faces, overlay and JSON", scratch / "large.jpg", repeats=3)
 
-    clip = write_clip(scratch / "1080p.mp4", (1920, 1080), 900, noise=3)
-    yield timed("1080p H.264, 900 frames: decoding alone", "-c", DECODE, clip, repeats=3)
-    yield infer("the same to JSON", clip, "--format", "json", repeats=3)
-    yield infer("the same to an overlay", clip, "--format", "overlay")
+    for megabits in 2, 16:  # as streamed, and as a phone records
+        clip = write_clip(scratch / f"1080p{megabits}.mp4", (1920, 1080), 900, megabits)
+        title = f"1080p H.264 at {megabits} Mbit/s, 900 frames: decoding alone"
+        yield timed(title, "-c", DECODE, clip, repeats=3)
+        yield infer("the same to JSON", clip, "--format", "json", repeats=3)
+        yield infer("the same to an overlay", clip, "--format", "overlay")
 
     for count in (2000, 20_000)[: 1 + long]:
         photos = write_photos(scratch / f"photos{count}", count)
@@ -112,5 +114,5 @@ def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
     yield timed("`train narrow`, 2,000 faces, and export", *train, "epochs=1", "epoch_size=2000")
 
     for count in (10_000, 100_000) if long else ():
-        clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, noise=0)
+        clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, 0.1)
         yield infer(f"{count:,} frames of 160×120 to JSON and HDF5", clip, "--format", "json,h5")

@@ -37,11 +37,14 @@ def mediapipe(case: dict[str, Any]) -> Tool:
 
 
 def yunet(case: dict[str, Any]) -> Tool:
-    detector = cv2.FaceDetectorYN.create(case["yunet"], "", case["size"], 0.7)
+    detector = cv2.FaceDetectorYN.create(case["yunet"], "", (32, 32), 0.7)
 
-    def detect(image: np.ndarray) -> Any:
+    def detect(image: np.ndarray) -> np.ndarray:
+        detector.setInputSize(image.shape[1::-1])
         found = detector.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-        return [] if found is None else found
+        return (
+            np.empty((0, 4)) if found is None else np.c_[found[:, :2], found[:, :2] + found[:, 2:4]]
+        )
 
     return detect
 

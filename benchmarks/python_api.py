@@ -51,9 +51,10 @@ def speed_rows(peers: str, clips: Sequence[str], yunet: str | None) -> Iterator[
     """Milliseconds a picture, with the faces found in brackets."""
     for title, case in cases(clips):
         ours, theirs = contest(sys.executable, "mxfacelm", case), contest(peers, "MediaPipe", case)
-        row = {"Input": title, "Limit": str(case["limit"] or "none"), "mxfacelm": cell(ours)}
+        row = {"Input": title, "Limit": str(case["limit"] or "none"), "lite": cell(ours)}
         row["MediaPipe"] = cell(theirs)
         row["Ratio"] = f"{theirs['ms'] / ours['ms']:.1f}x" if ours and theirs else ""
+        row["accurate"] = cell(contest(sys.executable, "mxfacelm", {**case, "model": "accurate"}))
         if case["kind"] == "still":
             boxes = contest(sys.executable, "YuNet", {**case, "yunet": yunet}) if yunet else None
             row["YuNet, boxes only"] = cell(boxes)

@@ -17,10 +17,9 @@ from mxfacelm.training.sample import Sample
 from mxfacelm.vision.finder import Finder
 
 
-def rolled(sample: Sample, degrees: float) -> Sample:
-    """The picture and its points, turned about the face."""
+def moved(sample: Sample, matrix: np.ndarray) -> Sample:
+    """The picture and its points under an affine map (2, 3)."""
     image = sample.decode()
-    matrix = cv2.getRotationMatrix2D(square_of_points(sample.points)[:2].tolist(), degrees, 1)
     turned = cv2.warpAffine(image[..., ::-1], matrix, image.shape[1::-1])
     points = cv2.transform(sample.points[None, :, :2], matrix)[0]
     return replace(sample, image=cv2.imencode(".bmp", turned)[1].tobytes(), points=points)
@@ -30,10 +29,11 @@ def roll_scores(finder: Finder, samples: list[Sample], degrees: float) -> str:
     """Errors are measured in the upright face's size, which a roll would otherwise change."""
     errors = []
     for i, sample in enumerate(samples):
-        turn = degrees * (-1) ** i
-        faces = evaluation.in_image(finder, rolled(sample, turn))
+        centre = square_of_points(sample.points)[:2].tolist()
+        turn = cv2.getRotationMatrix2D(centre, degrees * (-1) ** i, 1)
+        faces = evaluation.in_image(finder, moved(sample, turn))
         if len(faces):
-            back = cv2.getRotationMatrix2D(square_of_points(sample.points)[:2].tolist(), -turn, 1)
+            back = cv2.invertAffineTransform(turn)
             errors.append(nme(cv2.transform(faces.points[..., :2], back), sample.points)[0])
     return f"roll ±{degrees}°: {len(errors) / len(samples):.1%} found, NME {np.mean(errors):.2f}"
 

@@ -64,25 +64,30 @@ def time_graph(graph: Graph, shape: tuple[int, int], repeats: int) -> float:
     return median_ms(timeit.repeat(partial(graph, image), repeat=WARM_UP + repeats, number=1))
 
 
-def plain_mxnet(net: Network, space: Workspace) -> Graph:
-    """The network, initialized and hybridized."""
-    net.initialize(mx.init.Xavier(), gpu_contexts(space.gpus[:1]) if space.gpus else mx.cpu())
+def initialized(recipe: Recipe, gpus: Sequence[int] = ()) -> Network:
+    """The recipe's network, with random weights and hybridized."""
+    net = get_model(recipe.network, **recipe.options)
+    net.initialize(mx.init.Xavier(), gpu_contexts(gpus[:1]) if gpus else mx.cpu())
     # One eager pass fixes the shapes, which Gluon cannot infer for Faster R-CNN's graph.
     gluon_graph(net)(np.zeros((1, *net.input_shape()), np.uint8))
     net.hybridize(static_alloc=True, static_shape=True)
-    return gluon_graph(net)
+    return net
+
+
+def exported(net: Network, recipe: Recipe, threads: int) -> Graph:
+    """The network as `infer` would run it."""
+    faces = list(smoke.samples())  # only int8 looks at them, to calibrate
+    with tempfile.TemporaryDirectory() as folder:
+        export(net, recipe, FaceSampler(faces, recipe, net.size), Path(folder))
+        return store.load(folder, threads=threads).graphs["model"]
 
 
 def engines(recipe: Recipe, space: Workspace, threads: int) -> Iterator[tuple[str, Graph]]:
-    """The recipe's network in MXNet and, on a CPU, as `infer` would run it once it is exported."""
-    net = get_model(recipe.network, **recipe.options)
-    yield "MXNet", plain_mxnet(net, space)
+    """The recipe's network in MXNet and, on a CPU, in our runtime."""
+    net = initialized(recipe, space.gpus)
+    yield "MXNet", gluon_graph(net)
     if not space.gpus:
-        faces = list(smoke.samples())  # only int8 looks at them, to calibrate
-        with tempfile.TemporaryDirectory() as folder:
-            export(net, recipe, FaceSampler(faces, recipe, net.size), Path(folder))
-            graph = store.load(folder, threads=threads).graphs["model"]
-        yield "our runtime, int8" if recipe.quantize else "our runtime", graph
+        yield "our runtime" + ", int8" * recipe.quantize, exported(net, recipe, threads)
 
 
 def time_fan(python: str, device: str, threads: int, repeats: int, sizes: list[int]) -> Times:
@@ -127,7 +132,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         device = f"cuda:{space.gpus[0]}" if space.gpus else "cpu"
         times |= time_fan(args.fan_python, device, threads, args.repeats, sizes)
     if full:
-        detector = plain_mxnet(get_model("faster-rcnn"), space)
+        detector = gluon_graph(initialized(Recipe("faster-rcnn"), space.gpus))
         repeats = args.repeats if space.gpus else 3  # a pass takes seconds on a CPU
         times["Faster R-CNN", "600×1000", "MXNet"] = time_graph(detector, (600, 1000), repeats)
 

@@ -50,15 +50,19 @@ def crop_errors(locator: Locator, samples: Iterable[Sample]) -> np.ndarray:
     return np.array([point_errors(in_crop(locator, s).points[0], s.points) for s in samples])
 
 
+def sure_boxes(detector: Detector, image: np.ndarray) -> np.ndarray:
+    """The boxes (N, 4) that a detector finds alone, without the face score."""
+    found = [sweep.run(image) for sweep in detector.sweeps(image.shape, 20)]
+    squares, scores = map(np.concatenate, zip(*found, strict=True))
+    keep = suppress(squares, scores)
+    return boxes_in(squares[keep[scores[keep] >= detector.sure]])
+
+
 def detector_score(detector: Detector, samples: Iterable[Sample]) -> DetectionScore:
-    """How well a detector does alone, without the face score."""
+    """How well a detector does alone."""
     score = DetectionScore()
     for sample in samples:
-        image = sample.decode()
-        found = [sweep.run(image) for sweep in detector.sweeps(image.shape, 20)]
-        squares, scores = map(np.concatenate, zip(*found, strict=True))
-        keep = suppress(squares, scores)
-        score.add(boxes_in(squares[keep[scores[keep] >= detector.sure]]), sample.boxes)
+        score.add(sure_boxes(detector, sample.decode()), sample.boxes)
     return score
 
 
@@ -76,6 +80,7 @@ def landmark_scores(
     )
     errors = point_errors(faces.points, truth)
     nme, bins = errors.mean(1), yaw_bins(errors.mean(1), pose[:, 0])
+    correlation = spearmanr(faces.confidence.flat, errors.flat)[0]
     scores = {
         "found": 100 * hit.mean(),
         "nme": nme.mean(),
@@ -85,9 +90,8 @@ def landmark_scores(
         "nme by yaw": bins,
         "mean of yaw bins": np.mean(bins),
         "nme by part": {name: errors[:, a:b].mean() for name, (a, b) in PARTS.items()},
-        "rank correlation of confidence and error": spearmanr(faces.confidence.flat, errors.flat)[
-            0
-        ],
+        "nme by point": errors.mean(0),
+        "rank correlation of confidence and error": correlation,
     }
     posed = (np.abs(pose) <= 99).all(1)  # the usual protocol on AFLW2000
     if posed.any():

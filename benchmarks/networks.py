@@ -1,0 +1,47 @@
+"""The time to place one face's points, beside other 68-point networks."""
+
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import scenes
+from experiments.runtime import WARM_UP, exported, initialized, median_ms, time_fan, time_graph
+from mxfacelm import Landmarker
+from mxfacelm.geometry import square_of_box
+from mxfacelm.runtime.onnx_engine import ort
+from mxfacelm.training.recipes import Recipe
+
+
+def time_call(call: Callable[[], object]) -> float:
+    return median_ms(timeit.repeat(call, repeat=WARM_UP + 200, number=1))
+
+
+def time_tddfa(path: str) -> float:
+    """3DDFA_V2's network, without the morphable model that turns its output into points."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(Path(path), options)
+    return time_call(partial(session.run, None, {"input": np.ones((1, 3, 120, 120), np.float32)}))
+
+
+def network_rows(peers: str, tddfa: str | None) -> Iterator[dict[str, str]]:
+    """Ours are timed from the photo to the points; the others' networks alone, in one pass."""
+
+    def row(name: str, crop: float | None, box: float | None = None) -> dict[str, str]:
+        cells = f"{crop:.2f}" if crop else "skipped", f"{box:.2f}" if box else ""
+        return {"Model": name, "In the paper's crop": cells[0], "From a box": cells[1]}
+
+    image = scenes.photo("grace_hopper")
+    boxes = Landmarker().detect(image).boxes
+    for name in "lite", "accurate", "hourglass":
+        finder = Landmarker(name).finder
+        in_crop = partial(finder.locator, image, square_of_box(boxes[0])[None])
+        yield row(name, time_call(in_crop), time_call(partial(finder.in_boxes, image, boxes)))
+
+    yield row("3DDFA_V2", time_tddfa(tddfa) if tddfa else None)
+    recipe = Recipe("released")
+    yield row("Hoang et al.", time_graph(exported(initialized(recipe), recipe, 1), (256, 256), 20))
+    yield row("FAN", time_fan(peers, "cpu", 1, 10, [256]).get(("FAN", "256", "PyTorch")))
