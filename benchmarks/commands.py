@@ -31,12 +31,16 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def timed(title: str, *arguments: Any, repeats: int = 1) -> dict[str, str]:
-    """The best time of a Python command, and the peak memory of its largest process."""
+    """The best time of a Python command, and the peak memory of its largest process.
+
+    An iterator among the arguments gives each repeat its next value.
+    """
     times = []
     for _ in range(repeats):
+        words = [str(next(a) if isinstance(a, Iterator) else a) for a in arguments]
         start = time.perf_counter()
         # A small process in between, because a child begins with its parent's peak.
-        command = [sys.executable, "-S", "-c", PEAK, sys.executable, *map(str, arguments)]
+        command = [sys.executable, "-S", "-c", PEAK, sys.executable, *words]
         peak = int(subprocess.run(command, check=True, capture_output=True).stdout)
         times.append(time.perf_counter() - start)
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
@@ -83,11 +87,9 @@ def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
     outputs = (scratch / f"out{i}" for i in range(1000))
 
     def infer(title: str, source: Path, *options: Any, repeats: int = 1) -> dict[str, str]:
-        rows = [
-            timed(title, "-m", "mxfacelm.infer", source, "-o", next(outputs), *options)
-            for _ in range(repeats)
-        ]
-        return min(rows, key=lambda row: float(row["Seconds"]))
+        return timed(
+            title, "-m", "mxfacelm.infer", source, "-o", outputs, *options, repeats=repeats
+        )
 
     yield infer("one portrait, overlay and JSON", scenes.PHOTOS / "grace_hopper.jpg", repeats=5)
     large = scenes.scene((4000, 3000), scenes.crowd((4000, 3000), 6))

@@ -37,7 +37,7 @@ def mediapipe(case: dict[str, Any]) -> Tool:
 
 
 def yunet(case: dict[str, Any]) -> Tool:
-    detector = cv2.FaceDetectorYN.create(case["yunet"], "", (32, 32), 0.7)
+    detector = cv2.FaceDetectorYN.create(case["yunet"], "", (32, 32), 0.5)
 
     def detect(image: np.ndarray) -> np.ndarray:
         detector.setInputSize(image.shape[1::-1])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mxfacelm import command
+from mxfacelm.errors import Error
 from mxfacelm.geometry import mirrored
 from mxfacelm.pose import rotations
 from mxfacelm.training.records import Records
@@ -48,8 +49,11 @@ def main() -> None:
     for sample in samples:
         if sample.name.startswith("300w_lp"):
             renders[sample.name.rsplit("_", 1)[0]].append(sample.points)
-    shape = symmetric_mean(np.array([sample.points for sample in samples], float))
-    shape = levelled(shape, [np.array(each) for each in renders.values() if len(each) > 8])
+    series = [np.array(each) for each in renders.values() if len(each) > 8]
+    points = np.array([sample.points for sample in samples], float)
+    if not series or np.isnan(points).any():
+        raise Error(f"{args.records}: needs z on every face, and renders from a 300w_lp*.h5 file")
+    shape = levelled(symmetric_mean(points), series)
     np.savetxt(args.out, shape, "%.6f", header="x y z of the 68 points; format 1")
 
 

@@ -12,7 +12,6 @@ from mxfacelm import command, evaluation
 from mxfacelm.errors import Error
 from mxfacelm.geometry import box_sizes
 from mxfacelm.runtime import store
-from mxfacelm.train import gpu_list
 from mxfacelm.training.recipes import RECIPES, Augmentation
 from mxfacelm.training.records import Records, write_records
 from mxfacelm.training.run import train
@@ -87,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("network", choices=CHECKS)
     add("records", type=Path, help="the record set to take the images from")
     add("--pretrained", help="ImageNet weights for Faster R-CNN's backbone")
-    add("--gpus", type=gpu_list, default=[], help="such as 0 (default: the CPU)")
+    add("--gpus", type=command.gpu_list, default=[], help="such as 0 (default: the CPU)")
     add("--runs", type=Path, default=Path("runs"), help="default: runs")
     args = parser.parse_args(argv)
     folder = args.runs / "overfit" / args.network

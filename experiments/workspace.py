@@ -11,12 +11,11 @@ import mxnet as mx
 from data_prep.datasets import convert
 from data_prep.ls3dw import PARTS
 from experiments import smoke
+from mxfacelm.command import gpu_list
 from mxfacelm.errors import Error
-from mxfacelm.runtime import store
-from mxfacelm.train import gpu_list
 from mxfacelm.training import records
 from mxfacelm.training.recipes import RECIPES
-from mxfacelm.training.run import read_config, train
+from mxfacelm.training.run import finished, read_config, train
 
 RESULTS = Path(__file__).with_name("results")
 
@@ -24,7 +23,6 @@ SOURCES = {
     "300w-lp": "300W_LP",
     "aflw2000": "AFLW2000",
     **dict.fromkeys(PARTS, "LS3D-W"),
-    "wider-train": "WIDER",
     "300vw": "300VW",
     "corpus": "corpus",
 }
@@ -102,7 +100,7 @@ class Workspace:
     def run(self, name: str) -> Path:
         """The folder of one of `RUNS`, trained or resumed if it is not finished."""
         folder = self.runs / name
-        if not (folder / store.MANIFEST).is_file():
+        if not finished(folder):
             recipe = RECIPES[("paper" if self.scale == "paper" else "narrow") + RUNS[name]]
             recipe = smoke.shrunk(recipe) if self.scale == "smoke" else recipe
             train(recipe, [self._training_set()], folder, self.gpus)

@@ -1,4 +1,4 @@
-"""What all commands share: how they end."""
+"""What all commands share: a list of GPUs, and how they end."""
 
 import os
 import sys
@@ -16,6 +16,11 @@ TRAINING_MODULES = {
     "tabulate",
     "torchfile",
 }
+
+
+def gpu_list(text: str) -> list[int]:
+    """`0,1` as a list."""
+    return [int(index) for index in text.split(",") if index]
 
 
 def describe(error: BaseException) -> str:

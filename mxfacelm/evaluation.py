@@ -113,7 +113,9 @@ def _plain(value: Any) -> Any:
 
 def measure(finder: Finder, samples: Sequence[Sample], raw: bool) -> tuple[dict, np.ndarray]:
     """The scores that the samples' labels allow, and each face's error."""
-    labelled = len(samples[0].points) if samples else None
+    if not samples:
+        raise Error("there are no samples to measure: hold out a larger share")
+    labelled = len(samples[0].points)
     locator, each = finder.locator, tqdm(samples, unit="image", disable=None)
     if labelled == 0:
         score, errors = DetectionScore(), np.empty(0)

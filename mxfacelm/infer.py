@@ -8,6 +8,7 @@ from pathlib import Path
 from mxfacelm import command
 from mxfacelm.jobs.run import run_job
 from mxfacelm.jobs.settings import Search, Settings
+from mxfacelm.media.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.media.writers import FORMATS
 
 
@@ -61,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         "--model",
         type=_model,
         default=Search.model,
-        help="a bundled name (default: %(default)s) or a trained run",
+        help="lite (default), accurate, hourglass, cascade or a trained run",
     )
     add(
         "--detector",
@@ -106,6 +107,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("an INPUT is empty")
     if args.stdout and (args.output or args.format not in (None, ("json",))):
         parser.error("--stdout writes JSON Lines and no files: leave out -o and --format")
+    if (args.min_face or math.inf) < SMALLEST_MIN_FACE or (args.max_faces or 0) > MAX_FACES:
+        parser.error(
+            f"--min-face starts at {SMALLEST_MIN_FACE}, and --max-faces ends at {MAX_FACES}"
+        )
     if args.jobs and args.cluster:
         parser.error("give --jobs or --cluster, not both")
     if args.show and (args.cluster or (args.jobs or 1) > 1):

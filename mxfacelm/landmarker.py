@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
+from mxfacelm.media.frames import Frame
 from mxfacelm.media.images import read_image
+from mxfacelm.media.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.runtime import store
 from mxfacelm.tracking.dtd import DTD
 from mxfacelm.tracking.flow import FlowTracker
 from mxfacelm.tracking.tracker import FrameByFrame, Tracker
 from mxfacelm.vision.detectors import Detector, ViolaJones, make_detector
-from mxfacelm.vision.finder import MAX_FACES, Finder
+from mxfacelm.vision.finder import Finder
 from mxfacelm.vision.locators import make_locator
 
-if TYPE_CHECKING:
-    from mxfacelm.media.frames import Frame
-
 TRACKERS = {"flow": FlowTracker, "dtd": DTD, "none": FrameByFrame}
-SMALLEST_MIN_FACE = 8
 
 
 def checked_boxes(boxes: ArrayLike) -> np.ndarray:
@@ -51,7 +48,7 @@ class Landmarker:
     """Finds facial landmarks in photos and video. Threads may share one.
 
     Args:
-        model: `lite`, `hourglass`, `cascade`, or the folder of a trained run.
+        model: `lite`, `accurate`, `hourglass`, `cascade`, or the folder of a trained run.
         detector: `lite`, `viola-jones`, or the folder of a trained run.
         device: `cpu` (ONNX Runtime) or `gpu` (MXNet).
         min_face: the smallest face to look for, in pixels. By default 20, or a hundredth of the
@@ -71,8 +68,8 @@ class Landmarker:
     ) -> None:
         if min_face is not None and not SMALLEST_MIN_FACE <= min_face < 1e6:
             raise Error(f"the smallest face must be {SMALLEST_MIN_FACE} px or more")
-        if max_faces is not None and not 1 <= max_faces <= MAX_FACES:
-            raise Error(f"the limit on faces must be from 1 to {MAX_FACES}")
+        if max_faces is not None and max_faces not in range(1, MAX_FACES + 1):
+            raise Error(f"the limit on faces must be a whole number from 1 to {MAX_FACES}")
         landmarks = store.load(model, device, threads)
         if detector == "viola-jones":
             proposer: Detector = ViolaJones()
@@ -82,7 +79,9 @@ class Landmarker:
             weights = store.load("detector" if detector == "lite" else detector, device, threads)
             proposer = make_detector(weights)
             self.fingerprint = landmarks.fingerprint + weights.fingerprint
-        self.finder = Finder(proposer, make_locator(landmarks), min_face, max_faces)
+        self.finder = Finder(
+            proposer, make_locator(landmarks), min_face, max_faces and int(max_faces)
+        )
         self.num_points = self.finder.locator.num_points
 
     def detect(self, image: Any, bgr: bool = False, boxes: ArrayLike | None = None) -> Faces:
@@ -115,5 +114,4 @@ class Landmarker:
 
         follower = self.tracker(tracker, smooth, boxes)
         with Video(source) as video:
-            for frame in video:
-                yield replace(frame, faces=follower.update(frame.picture, frame.time))
+            yield from map(follower.annotated, video)

@@ -20,11 +20,6 @@ def setting(text: str) -> tuple[str, Any]:
     return name, json.loads(value)
 
 
-def gpu_list(text: str) -> list[int]:
-    """`0,1` as a list."""
-    return [int(index) for index in text.split(",") if index]
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("mxfacelm train", description=__doc__)
     add = parser.add_argument
@@ -33,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     what("--resume", type=Path, metavar="RUN", help="go on with a run by its own stored config")
     add("--data", type=Path, nargs="+", help="record sets from data_prep")
     add("-o", "--out", type=Path, help="the run's folder (default: runs/RECIPE)")
-    add("--gpus", type=gpu_list, default=[], help="such as 0,1 (default: the CPU)")
+    add("--gpus", type=command.gpu_list, default=[], help="such as 0,1 (default: the CPU)")
     add("--kvstore", choices=["device", "dist_sync"], default="device", help="dist_sync: machines")
     add("--init", help="a model, or a file of Gluon parameters, to start from")
     add("--set", type=setting, nargs="+", default=[], metavar="FIELD=JSON", help="such as seed=1")

@@ -81,6 +81,8 @@ def test_options_reach_the_tracker(capsys):
         "a --box 0,0,inf,5",
         "a --jobs 0",
         "a --min-face -1",
+        "a --min-face 4",
+        "a --max-faces 2000",
         "a --stdout -o out",
         "a --stdout --format csv",
         "a --jobs 2 --cluster b",

@@ -53,10 +53,9 @@ class Results:
         """The result with this ending."""
         return self._folder / (self._name + ending)
 
-    def finished(self, stamp: list[Any], endings: list[str]) -> bool:
-        """Whether results with these endings were completed under this stamp, and still exist."""
-        done = self._done(stamp)
-        return all(ending in done and self.path(ending).exists() for ending in endings)
+    def finished(self, stamp: list[Any], ending: str) -> bool:
+        """Whether the result with this ending was completed under this stamp, and still exists."""
+        return ending in self._done(stamp) and self.path(ending).exists()
 
     def begin(self, stamp: list[Any], endings: list[str]) -> None:
         """Withdraw the results that are about to be replaced, in case the job is killed."""

@@ -29,6 +29,6 @@ class Settings:
     search: Search = Search()
     show: bool = False
     threads: int | None = None
-    """For each file; None for all cores."""
+    """For each file; by default all cores for a video, and one for each network."""
     job: bytes = field(default_factory=lambda: os.urandom(8))
     """Tells jobs apart, so that a long-lived worker loads the weights afresh for each."""

@@ -7,7 +7,6 @@ import stat
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -86,12 +85,14 @@ def _process(task: Task, settings: Settings, landmarker: Landmarker, watch: Watc
     owner = os.path.realpath(str(task.source)) if version else os.urandom(8).hex()
     results = Results(settings.output / task.name, owner)
     stamp = [version, landmarker.fingerprint, repr(settings.search)]
-    formats = [FORMATS[name] for name in settings.formats]
-    endings = [f.video_ending if is_video else f.photo_ending for f in formats]
-    if results.finished(stamp, endings) and not settings.show:
+    wanted = {name: FORMATS[name].ending(is_video) for name in settings.formats}
+    # What is complete is left alone: this run might be stopped half way.
+    missing = {name: end for name, end in wanted.items() if not results.finished(stamp, end)}
+    if not missing and not settings.show:
         return Outcome("finished before")
+    endings = list(missing.values())
     results.begin(stamp, endings)
-    paths = dict(zip(settings.formats, map(results.path, endings), strict=True))
+    paths = {name: results.path(ending) for name, ending in missing.items()}
     try:
         outcome = _write(task, is_video, paths, settings, landmarker, watch)
     except BaseException:
@@ -186,8 +187,7 @@ def _detect(task: Task, landmarker: Landmarker, search: Search) -> Iterator[Fram
 
 def _track(frames: Iterable[Frame], landmarker: Landmarker, search: Search) -> Iterator[Frame]:
     tracker = landmarker.tracker(search.tracker, smooth=search.smooth, boxes=_boxes(search))
-    for frame in frames:
-        yield replace(frame, faces=tracker.update(frame.picture, time=frame.time))
+    return map(tracker.annotated, frames)
 
 
 def _boxes(search: Search) -> np.ndarray | None:

@@ -1,7 +1,9 @@
-"""The largest pictures that are decoded. A few kilobytes of file can ask for gigabytes."""
+"""The limits on input. A few kilobytes of file can ask for gigabytes."""
 
 from mxfacelm.errors import Error
 
+MAX_FACES = 1000
+SMALLEST_MIN_FACE = 8
 MAX_PHOTO_PIXELS = 256_000_000
 """Above the 200 megapixels of the largest phone cameras."""
 MAX_FRAME_PIXELS = 100_000_000

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from mxfacelm.errors import Error
+
 VideoSource = str | os.PathLike[str] | int
 """A path, a stream's URL, or a camera's index."""
 
@@ -12,6 +14,8 @@ _URL = re.compile(r"([a-z][a-z0-9+]+://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
 
 def parse(source: VideoSource) -> Path | str | int:
     """A `Path` for a local file, a `str` for a URL, an `int` for a camera."""
+    if not isinstance(source, str | os.PathLike | int):
+        raise Error(f"a video is a path, a URL or a camera's index, not {type(source).__name__}")
     if isinstance(source, int) or (isinstance(source, str) and _URL.match(source)):
         return source
     if isinstance(source, str) and source.isdecimal() and not Path(source).exists():

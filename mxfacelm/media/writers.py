@@ -36,6 +36,9 @@ class Format:
     video_ending: str
     writer: Callable[[Path, Subject], AbstractContextManager[Write]]
 
+    def ending(self, is_video: bool) -> str:
+        return self.video_ending if is_video else self.photo_ending
+
 
 @contextmanager
 def _overlay(path: Path, subject: Subject) -> Iterator[Write]:

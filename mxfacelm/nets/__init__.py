@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from mxfacelm.errors import Error
@@ -31,4 +32,6 @@ def get_model(name: str, **options: Any) -> Network:
     """Build the named network, not yet initialized. `options` go to its class."""
     if name not in MODELS:
         raise Error(f"no network is called {name!r}; there are {', '.join(MODELS)}")
+    if unknown := options.keys() - signature(MODELS[name]).parameters.keys():
+        raise Error(f"the network {name} has no option {min(unknown)!r}")
     return MODELS[name](**options)

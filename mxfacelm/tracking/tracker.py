@@ -1,9 +1,14 @@
 """What all trackers share, and the one that does not track."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
+from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import Picture
+from mxfacelm.media.frames import Frame
 from mxfacelm.media.images import read_image
 from mxfacelm.vision.finder import Finder
 
@@ -28,6 +33,8 @@ class Tracker:
 
     def update(self, image: Picture, time: float | None = None, bgr: bool = False) -> Faces:
         """The faces in the next frame, an RGB array shown at `time` seconds."""
+        if time is not None and not math.isfinite(time):
+            raise Error(f"a frame's time is a number of seconds or None, not {time}")
         picture = image if hasattr(image, "region") else read_image(image, bgr)
         last = self.time
         self.time = (last or 0.0) + FRAME_SECONDS if time is None else time
@@ -36,6 +43,10 @@ class Tracker:
         faces = self.step(picture, elapsed, self.boxes if seeded else None)
         self.shape = picture.shape
         return faces
+
+    def annotated(self, frame: Frame) -> Frame:
+        """The next frame of a video, with its faces."""
+        return replace(frame, faces=self.update(frame.picture, frame.time))
 
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         """The faces `elapsed` seconds after the last frame; if `boxes` are given, those in them."""

@@ -160,6 +160,10 @@ ACCURATE = replace(
 )
 """Grows from a finished `lite` run. The options narrow the network to what a CPU can train."""
 
+DETECTOR = replace(
+    LITE, network="detector", batch=64, epochs=18, decoys=None, mirror=False, validation=0.05
+)
+
 HOURGLASS = replace(
     NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
 )
@@ -195,9 +199,8 @@ RECIPES = {
     "lite": LITE,
     "lite-finish": FINISH,
     "accurate": ACCURATE,
-    "detector": replace(
-        LITE, network="detector", batch=64, epochs=18, decoys=None, mirror=False, validation=0.05
-    ),
+    "detector": DETECTOR,
+    "detector-finish": replace(DETECTOR, learning_rate=1.5e-3, epochs=16, seed=1),
     "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
         "faster-rcnn",
         optimizer="sgd",

@@ -28,6 +28,7 @@ from mxfacelm.training.tasks import TASKS
 
 FORMAT = 1
 CONFIG = "config.json"
+CURVE = "curve.csv"
 
 
 def make_task(recipe: Recipe, data: Sequence[Path], contexts: Sequence[mx.Context]) -> Task:
@@ -50,10 +51,11 @@ def read_config(folder: Path) -> tuple[Recipe, dict[str, Any]]:
 
 
 def claim(folder: Path, recipe: Recipe, data: Sequence[Path], init: str | None) -> None:
-    """Write the run's config, unless the folder holds a different run."""
+    """Write the run's config, unless the folder holds the work of a different run."""
     sets = [(records.title, len(records)) for records in map(Records, data)]
     config = {"recipe": asdict(recipe), "sets": sets, "init": init}
-    if (folder / CONFIG).exists():
+    progress = (folder / CHECKPOINT).exists() or (folder / model_store.MANIFEST).exists()
+    if progress and (folder / CONFIG).exists():
         old, rest = read_config(folder)
         stored = {"recipe": asdict(old), "sets": rest["sets"], "init": rest["init"]}
         if json.dumps(stored) != json.dumps(config):
@@ -68,7 +70,7 @@ def claim(folder: Path, recipe: Recipe, data: Sequence[Path], init: str | None) 
 
 def save_curve(curve: checkpoint.Curve, folder: Path) -> None:
     """Write `curve.csv` and `curve.png`."""
-    with atomic(folder / "curve.csv") as draft:
+    with atomic(folder / CURVE) as draft:
         np.savetxt(draft, curve, "%.7g", ",", header="step,loss,validation,seconds", comments="")
     steps, *columns = np.transpose(curve)[:3]
     figure = Figure(figsize=(9, 3.5), layout="constrained")
@@ -108,9 +110,14 @@ def train(
     task.objective.hybridize(static_alloc=True, static_shape=True)
     curve = fit(task, recipe, folder, contexts, store)
     if store.rank == 0:
-        save_curve(curve, folder)
         export(task.net, recipe, task.sampler, folder)
+        save_curve(curve, folder)
     return task.net
+
+
+def finished(folder: Path) -> bool:
+    """Whether a run has trained to its end. A model alone may be an export from half way."""
+    return (folder / CURVE).is_file() and (folder / model_store.MANIFEST).is_file()
 
 
 def export_run(folder: Path, out: Path) -> None:

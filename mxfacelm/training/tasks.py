@@ -22,7 +22,8 @@ Samples = Sequence[Sample]
 
 def landmark_error(net: Network, held_out: Samples) -> Callable[[], float]:
     """Mean NME on the paper's crops; for five points, mean error over box width."""
-    faces = [sample for sample in held_out if len(sample.points)]
+    count = 5 if net.kind == "cascade" else 68
+    faces = [sample for sample in held_out if len(sample.points) == count]
 
     def validate() -> float:
         if not faces:

@@ -19,10 +19,10 @@ from mxfacelm.geometry import (
     square_of_points,
     tilt,
 )
+from mxfacelm.media.limits import MAX_FACES
 from mxfacelm.vision.detectors import Detections, Detector
 from mxfacelm.vision.locators import Locator
 
-MAX_FACES = 1000
 MAX_SWEEP_PIXELS = 64_000_000
 
 IS_FACE = 0.5

@@ -78,7 +78,8 @@ class PointsLocator(CropLocator):
 
     def predict(self, crops: np.ndarray) -> list[np.ndarray]:
         points, confidence, scores = self.graph(crops)
-        points[..., 2] -= points[..., 2].sum(1, keepdims=True) / 68
+        z = points[..., 2]  # exactly 0 from a network whose training data had no depth
+        z -= z.sum(1, keepdims=True) / 68 if z.any() else np.nan
         return [points, sigmoid(confidence), sigmoid(scores[:, 0])]
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import mxfacelm
 from mxfacelm import Error
+from mxfacelm.jobs import stopping
 from mxfacelm.jobs.inputs import find
 from tests.jobs.runs import contents, photo, records, run
 from tests.media.samples import pan, truncate, write_clip
@@ -116,6 +117,15 @@ def test_finished_work_is_skipped_until_something_changes(capsys, monkeypatch):
 
     monkeypatch.setattr(mxfacelm, "Landmarker", Retrained)
     assert redone()
+
+
+def test_a_stopped_run_leaves_results_that_were_complete(monkeypatch):
+    write_clip(Path("a.mp4"), pan(20))
+    assert run("a.mp4", "--format", "json") == 0
+    whole = Path("landmarks/a.mp4.jsonl").read_bytes()
+    monkeypatch.setattr("mxfacelm.media.records.csv_rows", lambda *_: stopping.request() or b"")
+    assert run("a.mp4", "--format", "json,csv") == 130
+    assert Path("landmarks/a.mp4.jsonl").read_bytes() == whole
 
 
 def test_a_receipt_cut_short_by_a_crash_does_not_block_its_name():

@@ -17,7 +17,8 @@ from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
 from mxfacelm.training.loop import CHECKPOINT, Task, fit
 from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.records import write_records
+from mxfacelm.training.records import Records, write_records
+from mxfacelm.training.run import finished
 from mxfacelm.training.sample import Sample
 
 RECIPE = Recipe("toy", batch=6, epochs=3, epoch_size=12, learning_rate=0.01, weight_decay=0.01)
@@ -145,6 +146,34 @@ def test_a_run_of_release_0_1_resumes_by_its_own_config(records, tmp_path):
     train.main(["--resume", str(tmp_path)])
     assert (tmp_path / "curve.csv").read_text().splitlines()[1].startswith("2,")
     assert Landmarker(tmp_path).detect(scenes.photo("astronaut")).points.shape[1:] == (68, 3)
+
+
+def test_a_corrected_command_trains_on_flat_and_mixed_labels_and_claims_no_depth(records, tmp_path):
+    face = Records(records / "faces")[0]
+    flat = replace(face, points=face.points * (1, 1, np.nan))
+    five = [replace(face, points=face.points[:5], group=str(i)) for i in range(9)]
+    write_records([*(replace(flat, group=str(i)) for i in range(9)), *five], tmp_path / "in", "2-D")
+    run = tmp_path / "run"
+    argv = ["lite", "-o", str(run), "--set", "epochs=1", "epoch_size=8", "batch=8", "decoys=null"]
+    argv += ["quantize=false", "validation=0.5", "--data", str(tmp_path / "in")]
+    with pytest.raises(Error, match="add WIDER FACE"):
+        train.main(argv)
+    scenes_ = [replace(Records(records / "scenes")[0], group=str(i)) for i in range(9)]
+    write_records(scenes_, tmp_path / "scenes", "scenes")
+    train.main([*argv, str(tmp_path / "scenes")])
+    faces = Landmarker(run).detect(face.decode(), boxes=[(165, 110, 365, 340)])
+    assert np.isfinite(faces.points[..., :2]).all()
+    assert np.isnan(faces.points[..., 2]).all() and np.isnan(faces.pose).all()
+
+    assert finished(run)
+    (run / "curve.csv").unlink()  # as after an export from half way
+    assert not finished(run)
+
+
+def test_a_mistyped_option_is_named(records, tmp_path):
+    argv = ["narrow", "--data", f"{records}/faces", "-o", str(tmp_path)]
+    with pytest.raises(Error, match="no option 'stack'"):
+        train.main([*argv, "--set", 'options={"stack": 1}'])
 
 
 def test_training_on_a_missing_gpu_gives_a_plain_message(records, tmp_path):

@@ -26,7 +26,7 @@ def upright(landmarker):
 
 
 @pytest.mark.parametrize("detector", ["lite", "viola-jones"])
-@pytest.mark.parametrize("model", ["lite", "cascade"])
+@pytest.mark.parametrize("model", ["lite", "hourglass", "cascade"])
 def test_points_lie_on_the_eyes_nose_and_mouth(model, detector):
     faces = Landmarker(model, detector, max_faces=1).detect(ASTRONAUT)
     assert len(faces) == 1 and faces.scores[0] > 0.5
@@ -123,6 +123,19 @@ def test_each_of_the_users_boxes_gives_a_face_in_order(landmarker, upright):
 def test_bad_boxes_are_refused(landmarker, boxes):
     with pytest.raises(Error, match="a box is four"):
         landmarker.detect(HOPPER, boxes=boxes)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda _: Landmarker(max_faces=2.5),
+        lambda landmarker: list(landmarker.track(None)),
+        lambda landmarker: landmarker.tracker().update(HOPPER, time=float("nan")),
+    ],
+)
+def test_bad_arguments_are_refused(landmarker, call):
+    with pytest.raises(Error):
+        call(landmarker)
 
 
 def test_covered_points_are_less_confident(landmarker):
