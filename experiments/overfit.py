@@ -39,11 +39,11 @@ This second half trains the network as inference will run it."""
 
 DETECTOR = replace(
     RECIPES["faster-rcnn"],
-    options={"size": 192, "regions": 16, "proposals": 50},
+    options={"size": 192, "regions": 24, "proposals": 50},
     optimizer="adam",
     learning_rate=1e-4,
     batch=1,
-    epochs=12,
+    epochs=9,
     epoch_size=80,
     drops=None,
     warmup=0.05,

@@ -46,7 +46,8 @@ class FasterRcnn(Network):
             alloc_size=(math.ceil(self.long_side / STRIDE),) * 2,
             clip=math.log(self.long_side / STRIDE),
             rpn_min_size=8,
-            rpn_train_post_nms=min(2000, fewest_anchors),
+            # Few regions out of many proposals would seldom include a near miss to learn from.
+            rpn_train_post_nms=min(2000, 16 * regions, fewest_anchors),
             rpn_test_post_nms=min(proposals, fewest_anchors),
             num_sample=regions,
             max_num_gt=MAX_LABELS,
