@@ -31,8 +31,6 @@ CLEAR = 0.7
 """The mean confidence under which a face is too covered or blurred to judge by."""
 QUICK_SLACKS, CAREFUL_SLACKS = (2.0, 2.0), (-math.inf, 1.0)
 """The `misfit` above which a robust locator takes a second look, and then a third."""
-TINY = 48
-"""Squares under this many pixels get quick looks: care would move their points by far under one."""
 EVIDENCE, STRONG_EVIDENCE = 0.0, 5.0
 """What the log odds of the detector and the face score must add up to. More is asked where
 there are many more chances to be wrong: in turned pictures, and in video."""
@@ -126,11 +124,10 @@ class Finder:
             wanted &= ~same_face(boxes_in(squares), known.boxes).any(1)
         least = self.smallest(picture.shape) * (0.75 if self.locator.num_points == 68 else 0.3)
         queue = [i for i in np.argsort(-squares[:, 2]).tolist() if wanted[i]]
-        tiny = (squares[:, 2] < TINY).tolist()
         while queue and not self.full(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
-            batch = [i for i in queue[:room] if tiny[i] == tiny[queue[0]]]
-            faces, queue = self.settle(picture, squares[batch], tiny[batch[0]]), queue[len(batch) :]
+            batch, queue = queue[:room], queue[room:]
+            faces = self.settle(picture, squares[batch])
             if self.locator.robust:
                 enough = log_odds(faces.scores) + 3 * log_odds(scores[batch]) >= evidence
                 faces = faces[enough & (faces.scores >= IS_FACE)]
