@@ -13,6 +13,7 @@ TABLE = Table(
     bundled={
         "hourglass": CORPUS,
         "lite": f"{CORPUS}; WIDER FACE",
+        "accurate": f"{CORPUS}; WIDER FACE",
     },
     note="The paper's last column holds two kinds of mean. Its own row and the starred rows, which "
     "it ran from public code, are means over images; their means of bins are worked out here from "
