@@ -18,7 +18,7 @@ TRAINING = [
 
 setup(
     name="mxfacelm",
-    version="0.1.0",
+    version="0.2.0",
     description="68 3-D facial landmarks in photos and video",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

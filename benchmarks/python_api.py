@@ -17,14 +17,18 @@ VIDEOS = [
 ]  # fmt: skip
 
 
+def title(size: tuple[int, int], faces: int) -> str:
+    return f"{size[0]}×{size[1]}, {faces} face" + "s" * (faces > 1)
+
+
 def cases(clips: Sequence[str]) -> Iterator[tuple[str, Case]]:
     """Each case with its title. A clip is `PATH` or `PATH:FACES`."""
     for size, faces, limit, laps in STILLS:
         case = {"size": size, "faces": faces, "limit": limit, "distinct": 2, "laps": laps}
-        yield f"still {size[0]}×{size[1]}, {faces} faces", {"kind": "still", **case}
+        yield f"still {title(size, faces)}", {"kind": "still", **case}
     for size, faces, limit in VIDEOS:
         case = {"size": size, "faces": faces, "limit": limit, "distinct": 30, "laps": 5}
-        yield f"video {size[0]}×{size[1]}, {faces} faces", {"kind": "video", **case}
+        yield f"video {title(size, faces)}", {"kind": "video", **case}
     for clip in clips:
         path, _, count = clip.partition(":")
         yield Path(path).name, {"kind": "video", "clip": path, "limit": int(count or 1)}
@@ -49,9 +53,9 @@ def cell(result: dict[str, float] | None) -> str:
 
 def speed_rows(peers: str, clips: Sequence[str], yunet: str | None) -> Iterator[dict[str, str]]:
     """Milliseconds a picture, with the faces found in brackets."""
-    for title, case in cases(clips):
+    for name, case in cases(clips):
         ours, theirs = contest(sys.executable, "mxfacelm", case), contest(peers, "MediaPipe", case)
-        row = {"Input": title, "Limit": str(case["limit"] or "none"), "lite": cell(ours)}
+        row = {"Input": name, "Limit": str(case["limit"] or "none"), "lite": cell(ours)}
         row["MediaPipe"] = cell(theirs)
         row["Ratio"] = f"{theirs['ms'] / ours['ms']:.1f}x" if ours and theirs else ""
         row["accurate"] = cell(contest(sys.executable, "mxfacelm", {**case, "model": "accurate"}))

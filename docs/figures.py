@@ -45,6 +45,28 @@ def pose() -> None:
     figure.savefig(DOCS / "pose.png")
 
 
+def chart() -> None:
+    """Error against time, from the table of models in performance.md."""
+    section = (DOCS / "performance.md").read_text("utf-8").split("## Models and peers")[1]
+    lines = [line for line in section.split("\n## ")[0].splitlines() if line.startswith("|")]
+    figure = Figure(figsize=(7.5, 3.4), layout="constrained")
+    axes = figure.add_subplot(xscale="log", xlim=(0.3, 1500), ylim=(2.6, 3.2))
+    for line in lines[2:]:
+        name, error, figures, ms = (cell.strip(" `") for cell in line.split("|")[1:5])
+        place, ours = (float(ms), float(error)), figures == "measured"
+        label = "mxfacelm" if ours else "others: published error, time measured here"
+        axes.plot(*place, "oC0" if ours else "sC1", markersize=8, label=label)
+        axes.annotate(name, place, (0, -16 if ours else 9), textcoords="offset points", ha="center")
+    handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
+    axes.legend(handles.values(), handles.keys(), loc="upper right")
+    axes.set(xlabel="milliseconds a face, on one CPU thread", ylabel="AFLW2000-3D NME, %")
+    axes.set_title("Lower and further left is better", loc="left", fontsize=10)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
+    figure.savefig(DOCS / "models.png")
+
+
 if __name__ == "__main__":
     overlay()
     pose()
+    chart()
