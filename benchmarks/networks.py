@@ -1,22 +1,17 @@
 """The time to place one face's points, beside other 68-point networks."""
 
-import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import scenes
-from experiments.runtime import WARM_UP, exported, initialized, median_ms, time_fan, time_graph
+from experiments.runtime import exported, initialized, time_call, time_fan, time_graph
 from mxfacelm import Landmarker
 from mxfacelm.geometry import square_of_box
 from mxfacelm.runtime.onnx_engine import ort
 from mxfacelm.training.recipes import Recipe
-
-
-def time_call(call: Callable[[], object]) -> float:
-    return median_ms(timeit.repeat(call, repeat=WARM_UP + 200, number=1))
 
 
 def time_tddfa(path: str) -> float:

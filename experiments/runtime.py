@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -58,10 +58,14 @@ def median_ms(seconds: Sequence[float]) -> float:
     return 1000 * float(np.median(seconds[WARM_UP:]))
 
 
+def time_call(call: Callable[[], object], repeats: int = 200) -> float:
+    return median_ms(timeit.repeat(call, repeat=WARM_UP + repeats, number=1))
+
+
 def time_graph(graph: Graph, shape: tuple[int, int], repeats: int) -> float:
     """Milliseconds from one image in memory to the outputs in memory."""
     image = np.random.default_rng(0).integers(0, 256, (1, *shape, 3), np.uint8)
-    return median_ms(timeit.repeat(partial(graph, image), repeat=WARM_UP + repeats, number=1))
+    return time_call(partial(graph, image), repeats)
 
 
 def initialized(recipe: Recipe, gpus: Sequence[int] = ()) -> Network:
