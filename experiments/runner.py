@@ -126,8 +126,7 @@ def main(table: Table, argv: Sequence[str] | None = None) -> int:
         )
     models = {method: (run, trained_on(run)) for method, run in runs.items()}
     for name, data in table.bundled.items():
-        if (store.BUNDLED / name / store.MANIFEST).is_file():
-            models[f"bundled {name}"] = store.BUNDLED / name, data
+        models[f"bundled {name}"] = store.find(name), data
     results = {name: measure(space, name, models, args.predictions) for name in table.test_sets}
     write(table, space, results)
     if table.draw_faces and (folder := space.record_folder(table.test_sets[0])):
