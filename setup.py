@@ -23,7 +23,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT (code); non-commercial research (weights)",
-    python_requires=">=3.10",
+    python_requires=">=3.14",
     packages=find_packages(include=["mxfacelm*", "data_prep*"]),
     package_data={"mxfacelm": ["py.typed", "weights/*.txt", "weights/*/*", "photos/*"]},
     install_requires=[

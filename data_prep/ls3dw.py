@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torchfile
+from numpy.lib.array_utils import byte_bounds
 
 from data_prep.reading import (
     find,
@@ -46,7 +47,7 @@ def read_t7(path: Path) -> np.ndarray:
             raise ValueError("it is not a 68×2 tensor")
         # torchfile trusts the file's strides, which may reach outside the values that it read.
         storage = getattr(tensor.base, "base", tensor)
-        (first, last), (low, high) = np.byte_bounds(tensor), np.byte_bounds(storage)
+        (first, last), (low, high) = byte_bounds(tensor), byte_bounds(storage)
         if first < low or last > high:
             raise ValueError("its values are cut short")
         return numbers(tensor, 68, 2)

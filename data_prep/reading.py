@@ -16,7 +16,7 @@ from mxfacelm.training.sample import Sample
 T = TypeVar("T")
 
 
-def progress(items: Iterable[T], title: str) -> Iterable[T]:
+def progress[T](items: Iterable[T], title: str) -> Iterable[T]:
     """`items`, with a progress bar when standard error is a terminal."""
     return tqdm(items, title, unit=" images", disable=None, leave=False)
 
@@ -41,7 +41,7 @@ def parsing(where: Path | str) -> Iterator[None]:
     """Turn whatever a parser raises on bad bytes into an `Error` that names the file."""
     try:
         yield
-    except (Error, FileNotFoundError, PermissionError):
+    except Error, FileNotFoundError, PermissionError:
         raise
     except Exception as error:
         raise Error(f"{where}: damaged file ({error})") from error

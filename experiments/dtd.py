@@ -63,7 +63,7 @@ class Tally:
             size = box_sizes(tight_boxes(truth))
             self.errors.append(100 * np.linalg.norm(misses, axis=1).mean() / size)
 
-    def row(self, baseline: "Tally") -> report.Row:
+    def row(self, baseline: Tally) -> report.Row:
         return {
             "figures": "measured",
             "frames": len(self.seconds),

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
 
 from experiments import report, smoke
@@ -21,6 +20,7 @@ from experiments.workspace import NEEDS_GPU, Missing, Workspace, explain, option
 from mxfacelm import command
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network
+from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import gluon_graph, gpu_contexts
 from mxfacelm.runtime.model import Graph
@@ -100,7 +100,7 @@ def time_fan(python: str, device: str, threads: int, repeats: int, sizes: list[i
     arguments = [python, "-I", script, device, threads, WARM_UP + repeats, *sizes]
     try:
         done = subprocess.run(list(map(str, arguments)), stdout=subprocess.PIPE, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         print(f"{python} could not run FAN: it is left out", file=sys.stderr)
         return {}
     return {("FAN", side, "PyTorch"): median_ms(s) for side, s in json.loads(done.stdout).items()}

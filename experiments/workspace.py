@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import mxnet as mx
-
 from data_prep.datasets import convert
 from data_prep.ls3dw import PARTS
 from experiments import smoke
 from mxfacelm.command import gpu_list
 from mxfacelm.errors import Error
+from mxfacelm.nets.compat import mx
 from mxfacelm.training import records
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.run import finished, read_config, train
@@ -57,7 +56,7 @@ class Workspace:
     gpus: Sequence[int]
 
     @classmethod
-    def of(cls, args: argparse.Namespace) -> "Workspace":
+    def of(cls, args: argparse.Namespace) -> Workspace:
         """From parsed `options`. A smoke check keeps its data and its tables with its runs."""
         runs = args.runs / args.scale
         if args.scale == "smoke":

@@ -29,7 +29,7 @@ def checked_boxes(boxes: ArrayLike) -> np.ndarray:
     """The user's boxes as an array (N, 4)."""
     try:
         array = np.array(boxes, float, ndmin=2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.full((1, 4), np.nan)
     if array.size == 0:
         return np.empty((0, 4))

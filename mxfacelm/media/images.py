@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from mxfacelm.errors import Error
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-ImageSource: TypeAlias = "str | os.PathLike[str] | np.ndarray | Image"
+type ImageSource = "str | os.PathLike[str] | np.ndarray | Image"
 
 _BYTE = np.dtype(np.uint8)
 

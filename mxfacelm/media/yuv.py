@@ -30,7 +30,7 @@ class Orientation(NamedTuple):
     flip_y: bool = False
 
     @classmethod
-    def of(cls, frame: VideoFrame) -> "Orientation":
+    def of(cls, frame: VideoFrame) -> Orientation:
         """The quarter turn or mirroring nearest to the frame's display matrix."""
         matrix = frame.side_data.get("DISPLAYMATRIX")
         if matrix is None:

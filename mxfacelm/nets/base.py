@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mxnet.gluon import HybridBlock, nn
+from mxfacelm.nets.compat import HybridBlock, nn
 
 Tensor = Any
 """An NDArray, or a Symbol once the block is hybridized."""
@@ -20,7 +20,7 @@ class Network(HybridBlock):
     has_onnx = True
     """Whether it exports to ONNX. If not, it runs on MXNet."""
 
-    def graphs(self) -> dict[str, "Network"]:
+    def graphs(self) -> dict[str, Network]:
         """The parts that run as graphs of their own."""
         return {"model": self}
 

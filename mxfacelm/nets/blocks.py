@@ -5,9 +5,8 @@ Each keeps the shape of its input. Only the residual-dense block has a free `inn
 
 from typing import Any
 
-from mxnet.gluon import HybridBlock, nn
-
 from mxfacelm.nets.base import Tensor, conv_norm, sequence
+from mxfacelm.nets.compat import HybridBlock, nn
 
 
 def unit(kernel: int, channels: int, bias: bool = False) -> HybridBlock:

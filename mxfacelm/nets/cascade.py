@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from mxnet.gluon import HybridBlock, nn
-
 from mxfacelm.nets.base import Network, Tensor, sequence
+from mxfacelm.nets.compat import HybridBlock, nn
 from mxfacelm.patches import LEVELS, Patch
 
 

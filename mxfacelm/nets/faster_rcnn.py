@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from mxfacelm.nets.base import Network, Tensor, sequence
+from mxfacelm.nets.compat import gluoncv_models
 
 STRIDE = 16
 ANCHOR_SIDES = (16, 32, 64, 128, 256, 512)
@@ -27,33 +28,32 @@ class FasterRcnn(Network):
     has_onnx = False
 
     def __init__(self, size: int = 600, proposals: int = 300, regions: int = 128) -> None:
-        from gluoncv.model_zoo import FasterRCNN, resnet50_v1b  # slow to import
-        from gluoncv.model_zoo.rcnn.faster_rcnn.rcnn_target import RCNNTargetGenerator
-
         super().__init__()
         self.size, self.long_side = size, size * 5 // 3
         fewest_anchors = (size // STRIDE) ** 2 * len(ANCHOR_SIDES) * len(ANCHOR_RATIOS)
-        base = resnet50_v1b()
-        stem = base.conv1, base.bn1, base.relu, base.maxpool
-        self.rcnn = FasterRCNN(
-            features=sequence(*stem, base.layer1, base.layer2, base.layer3),
-            top_features=sequence(base.layer4),
-            classes=["face"],
-            strides=STRIDE,
-            base_size=1,
-            scales=ANCHOR_SIDES,
-            ratios=ANCHOR_RATIOS,
-            alloc_size=(math.ceil(self.long_side / STRIDE),) * 2,
-            clip=math.log(self.long_side / STRIDE),
-            rpn_min_size=8,
-            # Few regions out of many proposals would seldom include a near miss to learn from.
-            rpn_train_post_nms=min(2000, 16 * regions, fewest_anchors),
-            rpn_test_post_nms=min(proposals, fewest_anchors),
-            num_sample=regions,
-            max_num_gt=MAX_LABELS,
-        )
-        # GluonCV would add this block at the first training step, too late for the checkpoints.
-        self.rcnn._target_generator = RCNNTargetGenerator(1, max_pos=regions // 4)
+        with gluoncv_models() as zoo:
+            base = zoo.resnet50_v1b()
+            stem = base.conv1, base.bn1, base.relu, base.maxpool
+            self.rcnn = zoo.FasterRCNN(
+                features=sequence(*stem, base.layer1, base.layer2, base.layer3),
+                top_features=sequence(base.layer4),
+                classes=["face"],
+                strides=STRIDE,
+                base_size=1,
+                scales=ANCHOR_SIDES,
+                ratios=ANCHOR_RATIOS,
+                alloc_size=(math.ceil(self.long_side / STRIDE),) * 2,
+                clip=math.log(self.long_side / STRIDE),
+                rpn_min_size=8,
+                # Few regions out of many proposals would seldom include a near miss to learn from.
+                rpn_train_post_nms=min(2000, 16 * regions, fewest_anchors),
+                rpn_test_post_nms=min(proposals, fewest_anchors),
+                num_sample=regions,
+                max_num_gt=MAX_LABELS,
+            )
+            # GluonCV would add this block at the first training step, too late for the checkpoints.
+            generator = zoo.rcnn.faster_rcnn.rcnn_target.RCNNTargetGenerator
+            self.rcnn._target_generator = generator(1, max_pos=regions // 4)
         # Inference does not use that block's constants, and Gluon would warn of it.
         warnings.filterwarnings("ignore", "Parameter normalizedperclassboxcenterencoder")
 

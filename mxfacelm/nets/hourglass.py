@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import mxnet as mx
-from mxnet.gluon import HybridBlock, nn
-from mxnet.gluon.model_zoo.vision import BottleneckV2
-
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network, Tensor, conv_norm, conv_norm_relu, sequence
 from mxfacelm.nets.blocks import BLOCKS, unit
+from mxfacelm.nets.compat import HybridBlock, mx, nn
+
+BottleneckV2 = mx.gluon.model_zoo.vision.BottleneckV2
 
 MAPS = 69
 """One score map for each point, and one for the background."""

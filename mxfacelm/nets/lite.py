@@ -6,11 +6,10 @@ They use plain 3×3 convolutions, which MXNet trains and int8 engines run far fa
 from collections.abc import Sequence
 from typing import Any
 
-import mxnet as mx
 import numpy as np
-from mxnet.gluon import HybridBlock, nn
 
 from mxfacelm.nets.base import Network, Tensor, conv_norm, conv_norm_relu, sequence
+from mxfacelm.nets.compat import HybridBlock, mx, nn
 
 GRID_REACH = 0.62
 """The maps' outermost cells, in crop coordinates: past 0.5, for points outside the crop."""

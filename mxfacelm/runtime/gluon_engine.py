@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network, standardize
+from mxfacelm.nets.compat import mx
 from mxfacelm.runtime.model import Graph, Model
 
 _LOCK = threading.Lock()  # MXNet's front end is not thread-safe

@@ -34,7 +34,7 @@ class Track:
         ahead = min(self.unseen, 0.5)
         return self.square + (self.velocity[0] * ahead, self.velocity[1] * ahead, 0, 0)
 
-    def strangeness(self, sighting: "Sighting", cut: bool) -> float:
+    def strangeness(self, sighting: Sighting, cut: bool) -> float:
         """Under 1 if the sighting looks like this face. Unless there may be a `cut`, more is
         allowed for a face that is changing already, has been away, or is partly covered.
         """
@@ -45,7 +45,7 @@ class Track:
             least *= max(sighting.clarity / self.clarity, 0.5)
         return least / min(SAME_FACE + 2 * self.change + 0.6 * self.unseen, 2.5 * SAME_FACE)
 
-    def see(self, sighting: "Sighting", smooth: bool) -> None:
+    def see(self, sighting: Sighting, smooth: bool) -> None:
         """Take in the face as it is now."""
         elapsed, (x, y) = self.unseen, (sighting.square - self.square)[:2].tolist()
         if elapsed:

@@ -4,12 +4,11 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
-from mxnet.gluon import Block, Trainer
 
 from mxfacelm.errors import Error
 from mxfacelm.files import atomic
+from mxfacelm.nets.compat import Block, gluon, mx
 
 FORMAT = 1
 
@@ -21,7 +20,7 @@ def _moments(state: Any) -> list[mx.nd.NDArray]:
     return [] if state is None else list(state) if isinstance(state, tuple) else [state]
 
 
-def save(path: Path, net: Block, trainer: Trainer, step: int, curve: Curve) -> None:
+def save(path: Path, net: Block, trainer: gluon.Trainer, step: int, curve: Curve) -> None:
     """Write a checkpoint. Gluon's own `save_states` pickles, and loading that could run code."""
     arrays = {"format": np.array(FORMAT), "step": np.array(step), "curve": np.array(curve)}
     for name, parameter in net._collect_params_with_prefix().items():
@@ -33,7 +32,7 @@ def save(path: Path, net: Block, trainer: Trainer, step: int, curve: Curve) -> N
         np.savez(draft, **arrays)
 
 
-def load(path: Path, net: Block, trainer: Trainer | None = None) -> tuple[int, Curve]:
+def load(path: Path, net: Block, trainer: gluon.Trainer | None = None) -> tuple[int, Curve]:
     """Restore what `save` wrote. Returns the steps done, and the curve."""
     try:
         with np.load(path, allow_pickle=False) as file:

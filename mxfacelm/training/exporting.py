@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from mxfacelm.files import atomic, write_manifest
 from mxfacelm.nets.base import Network
+from mxfacelm.nets.compat import mx, onnx_exporter
 from mxfacelm.runtime import store
 from mxfacelm.runtime.onnx_engine import ort
 from mxfacelm.training.data import Sampler, make_batch
@@ -29,10 +29,12 @@ def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
         mx.sym.identity(out, name=name) for out, name in zip(outputs, net.outputs, strict=True)
     ]
     values = {name: p.list_data()[0].copyto(mx.cpu()) for name, p in net.collect_params().items()}
-    path = mx.onnx.export_model(
-        mx.sym.Group(named), values, [(1, channels, height, width)], [np.float32],
-        str(scratch / "raw.onnx"), dynamic=True, dynamic_input_shapes=[(None, channels, *sides)],
-    )  # fmt: skip
+    with onnx_exporter() as exporter:
+        path = exporter.export_model(
+            mx.sym.Group(named), values, [(1, channels, height, width)], [np.float32],
+            str(scratch / "raw.onnx"), dynamic=True,
+            dynamic_input_shapes=[(None, channels, *sides)],
+        )  # fmt: skip
     model = onnx.load(path)
     model.ir_version = 8
     graph = model.graph

@@ -4,15 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import mxnet as mx
 import numpy as np
-from mxnet import autograd
-from mxnet.gluon import Block, HybridBlock
 from numpy.random import Generator
 
 from mxfacelm.errors import Error
 from mxfacelm.geometry import box_sizes, iou
 from mxfacelm.nets.base import Tensor, standardize
+from mxfacelm.nets.compat import Block, HybridBlock, autograd, mx
 from mxfacelm.nets.faster_rcnn import MAX_LABELS, STRIDE, FasterRcnn
 from mxfacelm.training.data import Arrays
 from mxfacelm.training.losses import cross_entropy

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network
+from mxfacelm.nets.compat import mx
 
 
 def embedded(small: np.ndarray, large: np.ndarray) -> np.ndarray:

@@ -9,14 +9,13 @@ The backbones are different networks, and neither takes the other's weights:
 
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
-from mxnet.gluon import Block, nn
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network, standardize
+from mxfacelm.nets.compat import Block, mx, nn
 
 MEAN = 255 * np.array([0.485, 0.456, 0.406])
 DEVIATION = 255 * np.array([0.229, 0.224, 0.225])

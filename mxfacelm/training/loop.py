@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
-from mxnet import autograd, gluon
 from tqdm import tqdm
 
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network
+from mxfacelm.nets.compat import autograd, gluon, mx
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import Arrays, Sampler, make_batch
 from mxfacelm.training.optimizers import make_optimizer

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from mxnet.gluon import HybridBlock
 
 from mxfacelm.nets.base import Network, Tensor, standardize
+from mxfacelm.nets.compat import HybridBlock
 from mxfacelm.training.recipes import Recipe
 
 GAPS = ((37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65))

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import mxnet as mx
-
+from mxfacelm.nets.compat import mx
 from mxfacelm.training.muon import is_kernel, muon_step
 from mxfacelm.training.recipes import Recipe
 

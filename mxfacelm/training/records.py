@@ -4,6 +4,7 @@ A record's label is [K, yaw, pitch, roll, K × (x, y, z), M × (x0, y0, x1, y1)]
 encoded image. The manifest lists names and groups in record order.
 """
 
+import struct
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -11,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mxnet import recordio
 
 from mxfacelm.errors import Error
 from mxfacelm.files import atomic, read_manifest, write_manifest
+from mxfacelm.nets.compat import recordio
 from mxfacelm.training.sample import Sample
 
 FORMAT = 1
@@ -38,7 +39,8 @@ def write_records(samples: Iterable[Sample], folder: Path, title: str) -> int:
                 label = np.r_[
                     len(sample.points), sample.pose, sample.points.flat, sample.boxes.flat
                 ]
-                writer.write_idx(i, recordio.pack(recordio.IRHeader(0, label, i, 0), sample.image))
+                header = struct.pack("IfQQ", len(label), 0, i, 0)  # RecordIO's `IRHeader`
+                writer.write_idx(i, header + label.astype(np.float32).tobytes() + sample.image)
                 names.append(sample.name)
                 groups.append(sample.group)
         if not names:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import mxnet as mx
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -14,6 +13,7 @@ from mxfacelm.errors import Error
 from mxfacelm.files import atomic, read_manifest, write_manifest
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network
+from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store as model_store
 from mxfacelm.runtime.gluon_engine import gpu_contexts, load_parameters
 from mxfacelm.training import checkpoint

@@ -46,7 +46,7 @@ def upright_square(points: np.ndarray) -> np.ndarray:
         return square_of_points(points, tilt(points))
     eyes, mouth = points[:2, :2].mean(0), points[3:, :2].mean(0)
     centre = points[:, :2].mean(0) + 0.17 * (mouth - eyes)  # medians over training faces
-    return np.array([*centre, 2.6 * np.linalg.norm(mouth - eyes), tilt(points)])
+    return np.array([*centre, 2.6 * float(np.linalg.norm(mouth - eyes)), tilt(points)])
 
 
 def misfit(used: np.ndarray, wanted: np.ndarray) -> float:
@@ -123,7 +123,7 @@ class Finder:
         if len(known):
             wanted &= ~same_face(boxes_in(squares), known.boxes).any(1)
         least = self.smallest(picture.shape) * (0.75 if self.locator.num_points == 68 else 0.3)
-        queue = [i for i in np.argsort(-squares[:, 2]).tolist() if wanted[i]]
+        queue = [i for i in np.argsort(-squares[:, 2], stable=True).tolist() if wanted[i]]
         while queue and not self.full(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
             batch, queue = queue[:room], queue[room:]
@@ -161,7 +161,7 @@ class Finder:
         clear = faces.points[faces.confidence.mean(1) >= CLEAR]
         if self.locator.robust and not any(abs(tilt(points)) < 1 for points in clear):
             faces = self._joined(self.nobody(), faces + self._turned(picture, smallest))
-            faces = faces[np.argsort(-box_sizes(faces.boxes))[: self.max_faces]]
+            faces = faces[np.argsort(-box_sizes(faces.boxes), stable=True)[: self.max_faces]]
         return faces.numbered()
 
     def _turned(self, picture: Picture, smallest: float) -> Faces:
@@ -187,7 +187,7 @@ class Finder:
         frame = square * (1, 1, 1.5 / 96, 1)
         found = _placed(self.detector.sweeps(patch.shape, 28)[-1].run(patch), patch.shape, frame)
         fitting = (found.squares[:, 2] > 0.6 * square[2]) & (found.scores >= self.detector.sure)
-        best = [i for i in np.argsort(-found.scores) if fitting[i]][:1]
+        best = [i for i in np.argsort(-found.scores, stable=True) if fitting[i]][:1]
         return Detections(found.squares[best], found.scores[best])
 
 

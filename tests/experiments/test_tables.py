@@ -2,7 +2,6 @@ import csv
 import shutil
 
 import h5py
-import mxnet as mx
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -20,6 +19,7 @@ from experiments import (
     workspace,
 )
 from mxfacelm.errors import Error
+from mxfacelm.nets.compat import mx
 from mxfacelm.training.records import Records
 
 

@@ -1,6 +1,5 @@
 import json
 
-import mxnet as mx
 import numpy as np
 import pytest
 
@@ -8,6 +7,7 @@ from mxfacelm import Error
 from mxfacelm.nets import get_model
 from mxfacelm.nets.blocks import BLOCKS
 from mxfacelm.nets.cascade import PatchNet
+from mxfacelm.nets.compat import mx
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import cv2
-import mxnet as mx
 import numpy as np
 import pytest
 from mxnet.gluon.model_zoo.vision import resnet50_v2
@@ -11,6 +10,7 @@ from safetensors.numpy import save_file
 from mxfacelm.errors import Error
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import standardize
+from mxfacelm.nets.compat import gluoncv_models, mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.model import Model
 from mxfacelm.training import imagenet
@@ -76,10 +76,9 @@ def as_imagenet(images):
 
 
 def test_trains_from_imagenet_weights_and_runs_as_a_detector(tmp_path):
-    from gluoncv.model_zoo import resnet50_v1b
-
     images = np.random.default_rng(0).integers(0, 256, (1, 48, 48, 3))
-    source = resnet50_v1b()
+    with gluoncv_models() as zoo:
+        source = zoo.resnet50_v1b()
     source.initialize(mx.init.Xavier())
     source(as_imagenet(images))
     arrays = {name: p.data().asnumpy() for name, p in source._collect_params_with_prefix().items()}

@@ -1,4 +1,3 @@
-import mxnet as mx
 import numpy as np
 import pytest
 
@@ -6,6 +5,7 @@ from benchmarks import scenes
 from mxfacelm import Error
 from mxfacelm.geometry import crop
 from mxfacelm.nets import get_model
+from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import gluon_graph, load_parameters
 from mxfacelm.training.growing import grow

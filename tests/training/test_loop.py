@@ -6,13 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import mxnet as mx
 import numpy as np
 import pytest
-from mxnet import gluon
 
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker, evaluate, export, train
+from mxfacelm.nets.compat import gluon, mx
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
 from mxfacelm.training.loop import CHECKPOINT, Task, fit
@@ -80,7 +79,7 @@ def test_two_dist_sync_workers_end_with_the_weights_of_one(tmp_path):
     work += f"; print(run({str(tmp_path / 'two')!r}, store='dist_sync').tolist())"
     nodes = [
         subprocess.Popen(
-            [sys.executable, "-c", work if role == "worker" else "import mxnet"],
+            [sys.executable, "-c", work if role == "worker" else "import mxfacelm.nets"],
             env={**os.environ, **cluster, "DMLC_ROLE": role},
             cwd=Path(__file__).parents[2],
             stdout=subprocess.PIPE,

@@ -1,8 +1,8 @@
 import cv2
-import mxnet as mx
 import numpy as np
 import pytest
 
+from mxfacelm.nets.compat import mx
 from mxfacelm.training import losses
 from mxfacelm.training.muon import muon_step
 from mxfacelm.training.recipes import RECIPES
