@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks import contestant
 from mxfacelm import Landmarker
-from mxfacelm.evaluation import sure_boxes
-from mxfacelm.metrics import DetectionScore
+from mxfacelm.evaluation.metrics import DetectionScore
+from mxfacelm.evaluation.protocols import sure_boxes
 from mxfacelm.training.records import Records
 
 

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from benchmarks import scenes
-from mxfacelm import Landmarker, evaluation
+from mxfacelm import Landmarker
+from mxfacelm.evaluation import protocols
+from mxfacelm.evaluation.metrics import nme
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import crop, square_of_points, to_crop
-from mxfacelm.metrics import nme
 from mxfacelm.training import augment
 from mxfacelm.training.records import Records
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.finder import Finder
 
 
@@ -31,7 +32,7 @@ def roll_scores(finder: Finder, samples: list[Sample], degrees: float) -> str:
     for i, sample in enumerate(samples):
         centre = square_of_points(sample.points)[:2].tolist()
         turn = cv2.getRotationMatrix2D(centre, degrees * (-1) ** i, 1)
-        faces = evaluation.in_image(finder, moved(sample, turn))
+        faces = protocols.in_image(finder, moved(sample, turn))
         if len(faces):
             back = cv2.invertAffineTransform(turn)
             errors.append(nme(cv2.transform(faces.points[..., :2], back), sample.points)[0])

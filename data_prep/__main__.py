@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mxfacelm.command import run
+from mxfacelm.common.command import run
 
 
 def main(argv: list[str] | None = None) -> None:

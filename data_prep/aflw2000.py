@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from data_prep.reading import find, progress, read_image, read_mat
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path) -> Iterator[Sample]:

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from data_prep import aflw2000, hdf5, lfw_net, lp300w, ls3dw, vw300, wider
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.training.records import write_records
-from mxfacelm.training.sample import Sample
 
 DATASETS: dict[str, Callable[[Path], Iterator[Sample]]] = {
     "hdf5": hdf5.read,

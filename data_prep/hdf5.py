@@ -8,7 +8,7 @@ import numpy as np
 
 from data_prep.reading import checked_image, find, numbers, parsing, progress, source_photo
 from mxfacelm.errors import Error
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def files(source: Path) -> list[Path]:

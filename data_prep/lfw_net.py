@@ -12,7 +12,7 @@ from data_prep.reading import (
     read_lines,
     without_depth,
 )
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path, split: str) -> Iterator[Sample]:

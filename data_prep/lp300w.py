@@ -12,7 +12,7 @@ from data_prep.reading import (
     visible,
     without_depth,
 )
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path) -> Iterator[Sample]:

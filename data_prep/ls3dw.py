@@ -17,7 +17,7 @@ from data_prep.reading import (
     visible,
     without_depth,
 )
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 PARTS = {
     "aflw2000-reannotated": "AFLW2000-3D-Reannotated",

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mxfacelm import command
+from mxfacelm.common import command
 from mxfacelm.errors import Error
 from mxfacelm.geometry import mirrored
-from mxfacelm.pose import rotations
+from mxfacelm.geometry.pose import rotations
 from mxfacelm.training.records import Records
 
 

@@ -11,7 +11,7 @@ from scipy.io import loadmat
 from tqdm import tqdm
 
 from mxfacelm.errors import Error
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 T = TypeVar("T")
 

@@ -19,7 +19,7 @@ from data_prep.reading import (
     without_depth,
 )
 from mxfacelm.errors import Error
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path) -> Iterator[Sample]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from data_prep.reading import find, numbers, parsing, progress, read_image, read_lines
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path, split: str) -> Iterator[Sample]:

@@ -8,9 +8,9 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from mxfacelm import Landmarker
-from mxfacelm.media.drawing import CONTOURS, draw
-from mxfacelm.media.images import read_image
-from mxfacelm.pose import head_pose, mean_face
+from mxfacelm.geometry.pose import head_pose, mean_face
+from mxfacelm.inputs.images import read_image
+from mxfacelm.outputs.drawing import CONTOURS, draw
 
 DOCS = Path(__file__).parent
 

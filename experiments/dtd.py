@@ -16,11 +16,12 @@ from tqdm import tqdm
 
 from experiments import report
 from experiments.workspace import SOURCES, Missing, Workspace, explain, options
-from mxfacelm import Faces, Landmarker, command
-from mxfacelm.files import atomic
+from mxfacelm import Faces, Landmarker
+from mxfacelm.common import command
+from mxfacelm.common.files import atomic
 from mxfacelm.geometry import box_sizes, five_points, resized, tight_boxes
-from mxfacelm.media.drawing import draw
-from mxfacelm.media.video import Video
+from mxfacelm.inputs.video import Video
+from mxfacelm.outputs.drawing import draw
 from mxfacelm.training.records import Records
 
 METHODS = {"frame by frame": "none", "DTD": "dtd"}

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.report import TEST_SETS, Result
-from mxfacelm.files import atomic
+from mxfacelm.common.files import atomic
+from mxfacelm.evaluation.plots import draw_error_curves
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import crop, square_of_points, to_crop
-from mxfacelm.plots import draw_error_curves
 from mxfacelm.runtime.model import Model
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.locators import make_locator, sigmoid
 
 CROP = (-0.5, 0.5, 0.5, -0.5)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mxfacelm import command, evaluation
+from mxfacelm.common import command
 from mxfacelm.errors import Error
+from mxfacelm.evaluation import protocols
 from mxfacelm.geometry import box_sizes
 from mxfacelm.runtime import store
 from mxfacelm.training.recipes import RECIPES, Augmentation
@@ -57,7 +58,7 @@ def landmarks(records: Records, folder: Path, args: argparse.Namespace) -> str:
     write_records(faces, folder / "records", f"32 faces of {records.title}")
     train(LANDMARKS, [folder / "records"], folder / "start", args.gpus)
     train(SETTLE, [folder / "records"], folder, args.gpus, init=str(folder / "start"))
-    errors = evaluation.crop_errors(make_locator(store.load(folder)), faces)
+    errors = protocols.crop_errors(make_locator(store.load(folder)), faces)
     return f"NME {errors.mean():.2f} on the {len(faces)} training faces"
 
 
@@ -70,7 +71,7 @@ def detector(records: Records, folder: Path, args: argparse.Namespace) -> str:
         raise Error(f"{args.records}: no image has three large faces; give WIDER FACE's records")
     write_records(scenes, folder / "records", f"{len(scenes)} images of {records.title}")
     train(replace(DETECTOR, pretrained=args.pretrained), [folder / "records"], folder, args.gpus)
-    score = evaluation.detector_score(make_detector(store.load(folder)), scenes)
+    score = protocols.detector_score(make_detector(store.load(folder)), scenes)
     return (
         f"recall {score.recall:.1f}% of the {score.faces} faces in the {score.images} training "
         f"images, with {score.false} false boxes"

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.stats import bootstrap
 from tabulate import tabulate
 
-from mxfacelm.files import atomic
-from mxfacelm.metrics import auc, yaw_bins
+from mxfacelm.common.files import atomic
+from mxfacelm.evaluation.metrics import auc, yaw_bins
 
 Row = dict[str, Any]
 

@@ -12,8 +12,8 @@ from experiments import figures, report
 from experiments.report import Result
 from experiments.workspace import SOURCES, Missing, Workspace, explain, options, trained_on
 from mxfacelm.errors import Error
-from mxfacelm.evaluation import crop_errors
-from mxfacelm.metrics import nme
+from mxfacelm.evaluation.metrics import nme
+from mxfacelm.evaluation.protocols import crop_errors
 from mxfacelm.runtime import store
 from mxfacelm.training.records import Records
 from mxfacelm.vision.locators import make_locator

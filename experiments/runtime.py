@@ -17,7 +17,7 @@ import numpy as np
 
 from experiments import report, smoke
 from experiments.workspace import NEEDS_GPU, Missing, Workspace, explain, options
-from mxfacelm import command
+from mxfacelm.common import command
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.compat import mx

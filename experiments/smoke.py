@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 import mxfacelm
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import crop, from_crop, square_of_points, to_crop
-from mxfacelm.media.images import read_image
-from mxfacelm.pose import mean_face
+from mxfacelm.geometry.pose import mean_face
+from mxfacelm.inputs.images import read_image
 from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.detectors import ViolaJones
 
 PORTRAITS = ("astronaut", "grace_hopper")

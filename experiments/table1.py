@@ -1,7 +1,7 @@
 """Table I of Hoang et al.: the residual-dense block against the residual and binarized blocks."""
 
 from experiments.runner import Table, main
-from mxfacelm import command
+from mxfacelm.common import command
 
 TABLE = Table(
     "table1",

@@ -1,7 +1,7 @@
 """Table II of Hoang et al.: the sigmoid loss (eq. 5) against the L2 loss (eq. 7)."""
 
 from experiments.runner import Table, main
-from mxfacelm import command
+from mxfacelm.common import command
 
 TABLE = Table(
     "table2",

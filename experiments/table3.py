@@ -1,7 +1,7 @@
 """Table III of Hoang et al.: against the state of the art on LS3D-W."""
 
 from experiments.runner import Table, main
-from mxfacelm import command
+from mxfacelm.common import command
 
 TABLE = Table(
     "table3",

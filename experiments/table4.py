@@ -1,7 +1,7 @@
 """Table IV of Hoang et al.: against the state of the art on AFLW2000-3D. Also Figs. 1 and 4."""
 
 from experiments.runner import Table, main
-from mxfacelm import command
+from mxfacelm.common import command
 
 CORPUS = "model-labelled faces of AFLW, LFW + web, 300-W and 300W-LP's IBUG part"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from data_prep.datasets import convert
 from data_prep.ls3dw import PARTS
 from experiments import smoke
-from mxfacelm.command import gpu_list
+from mxfacelm.common.command import gpu_list
 from mxfacelm.errors import Error
 from mxfacelm.nets.compat import mx
 from mxfacelm.training import records

@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-from mxfacelm import command
+from mxfacelm.common import command
 
 COMMANDS = ["infer", "train", "evaluate", "export"]
 

@@ -5,7 +5,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from mxfacelm import Landmarker, command
+from mxfacelm import Landmarker
+from mxfacelm.common import command
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -20,19 +21,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--plot", type=Path, help="write the cumulative error curve to this image")
     args = parser.parse_args(argv)
 
-    from mxfacelm import evaluation
+    from mxfacelm.evaluation import protocols
+    from mxfacelm.evaluation.sample import Sample
     from mxfacelm.training.data import split
     from mxfacelm.training.records import Records
-    from mxfacelm.training.sample import Sample
 
     samples: Sequence[Sample] = Records(args.records)
     if args.held_out:
         samples = split(samples, args.held_out)[1]
     finder = Landmarker(args.model, args.detector, args.device).finder
-    scores, errors = evaluation.measure(finder, samples, args.raw)
+    scores, errors = protocols.measure(finder, samples, args.raw)
     print(json.dumps(scores, indent=1))
     if args.plot:
-        from mxfacelm.plots import plot_error_curves
+        from mxfacelm.evaluation.plots import plot_error_curves
 
         plot_error_curves({args.model: errors}, args.plot)
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from mxfacelm import command
+from mxfacelm.common import command
 
 
 def main(argv: Sequence[str] | None = None) -> None:

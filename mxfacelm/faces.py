@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mxfacelm.geometry import tight_boxes
-from mxfacelm.pose import head_pose
+from mxfacelm.geometry.pose import head_pose
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from mxfacelm import command
+from mxfacelm.common import command
+from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.jobs.run import run_job
 from mxfacelm.jobs.settings import Search, Settings
-from mxfacelm.media.limits import MAX_FACES, SMALLEST_MIN_FACE
-from mxfacelm.media.writers import FORMATS
+from mxfacelm.outputs.writers import FORMATS
 
 
 def _formats(text: str) -> tuple[str, ...]:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.images import read_image
-from mxfacelm.media.limits import MAX_FACES, SMALLEST_MIN_FACE
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.inputs.images import read_image
 from mxfacelm.runtime import store
 from mxfacelm.tracking.dtd import DTD
 from mxfacelm.tracking.flow import FlowTracker
@@ -110,7 +110,7 @@ class Landmarker:
         boxes: ArrayLike | None = None,
     ) -> Iterator[Frame]:
         """Each frame of a video file, a camera index or a stream URL, with its faces."""
-        from mxfacelm.media.video import Video
+        from mxfacelm.inputs.video import Video
 
         follower = self.tracker(tracker, smooth, boxes)
         with Video(source) as video:

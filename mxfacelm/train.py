@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from mxfacelm import command
+from mxfacelm.common import command
 from mxfacelm.training.recipes import RECIPES, Recipe
 
 

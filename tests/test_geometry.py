@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from mxfacelm import Faces, geometry, metrics
-from mxfacelm.pose import head_pose, mean_face
+from mxfacelm import Faces, geometry
+from mxfacelm.evaluation import metrics
+from mxfacelm.geometry.pose import head_pose, mean_face
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 angles = st.floats(-math.pi, math.pi)

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from mxfacelm import Error, command
-from mxfacelm.media.images import read_image
+from mxfacelm import Error
+from mxfacelm.common import command
+from mxfacelm.inputs.images import read_image
 from tests.jobs.runs import contents, photo, records, run
 from tests.media.samples import PHOTOS, pan, portrait, write_clip
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mxfacelm.command import describe
+from mxfacelm.common.command import describe
+from mxfacelm.inputs import sources
 from mxfacelm.jobs.outcome import Outcome
 from mxfacelm.jobs.results import is_result
-from mxfacelm.media import sources
 
 PHOTO_ENDINGS = re.compile(
     r"\.(jpe?g|jfif|mpo|png|bmp|webp|tiff?|hei[cf]|hif|avif|p[bgpn]m|jp2)$", re.IGNORECASE

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from mxfacelm.inputs.video import Frame, Video
 from mxfacelm.jobs.outcome import Outcome, Status
-from mxfacelm.media.video import Frame, Video
 
 
 class Report:

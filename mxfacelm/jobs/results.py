@@ -15,9 +15,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from mxfacelm.files import write_manifest
-from mxfacelm.media.records import VERSION
-from mxfacelm.media.writers import FORMATS
+from mxfacelm.common.files import write_manifest
+from mxfacelm.outputs.records import VERSION
+from mxfacelm.outputs.writers import FORMATS
 
 RECEIPTS = ".mxfacelm"
 ENDINGS = tuple({end for f in FORMATS.values() for end in (f.photo_ending, f.video_ending)})

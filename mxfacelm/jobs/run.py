@@ -11,8 +11,8 @@ from mxfacelm.jobs.inputs import find
 from mxfacelm.jobs.report import Report
 from mxfacelm.jobs.settings import Settings
 from mxfacelm.jobs.spread import Workers, process_each, spread
-from mxfacelm.media.window import require_display
-from mxfacelm.media.writers import to_stdout
+from mxfacelm.outputs.window import require_display
+from mxfacelm.outputs.writers import to_stdout
 
 
 def run_job(

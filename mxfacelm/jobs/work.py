@@ -15,19 +15,19 @@ import cv2
 import numpy as np
 
 import mxfacelm
-from mxfacelm.command import describe
+from mxfacelm.common.command import describe
+from mxfacelm.common.files import atomic
 from mxfacelm.errors import Error
-from mxfacelm.files import atomic
+from mxfacelm.inputs.images import read_image
+from mxfacelm.inputs.video import Frame, Video
 from mxfacelm.jobs import stopping
 from mxfacelm.jobs.inputs import VIDEO_ENDINGS, Task
 from mxfacelm.jobs.outcome import Outcome
 from mxfacelm.jobs.results import Results
 from mxfacelm.jobs.settings import Search, Settings
-from mxfacelm.media.images import read_image
-from mxfacelm.media.records import json_line
-from mxfacelm.media.video import Frame, Video
-from mxfacelm.media.window import Window
-from mxfacelm.media.writers import FORMATS, Subject, Write, to_stdout
+from mxfacelm.outputs.records import json_line
+from mxfacelm.outputs.window import Window
+from mxfacelm.outputs.writers import FORMATS, Subject, Write, to_stdout
 
 if TYPE_CHECKING:
     from mxfacelm import Landmarker
@@ -124,7 +124,7 @@ def _is_video(task: Task, regular_file: bool) -> bool | None:
         if VIDEO_ENDINGS.search(task.source.name):
             return True
 
-        from mxfacelm.media.stills import count_pictures
+        from mxfacelm.inputs.stills import count_pictures
 
         if pictures := count_pictures(task.source):
             return pictures > 1

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mxfacelm.geometry.patches import LEVELS, Patch
 from mxfacelm.nets.base import Network, Tensor, sequence
 from mxfacelm.nets.compat import HybridBlock, nn
-from mxfacelm.patches import LEVELS, Patch
 
 
 class PatchNet(HybridBlock):

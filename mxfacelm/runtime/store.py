@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from mxfacelm.common.files import read_manifest
 from mxfacelm.errors import Error
-from mxfacelm.files import read_manifest
 from mxfacelm.runtime.model import Model
 
 FORMAT = 1

@@ -8,8 +8,8 @@ import numpy as np
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import Picture
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.images import read_image
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.inputs.images import read_image
 from mxfacelm.vision.finder import Finder
 
 FRAME_SECONDS = 1 / 30

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from mxfacelm.common.files import atomic
 from mxfacelm.errors import Error
-from mxfacelm.files import atomic
 from mxfacelm.nets.compat import Block, gluon, mx
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from mxfacelm.training.sample import Sample
+from mxfacelm.evaluation.sample import Sample
 
 CACHE_BYTES = 6 << 30
 

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from mxfacelm.files import atomic, write_manifest
+from mxfacelm.common.files import atomic, write_manifest
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.compat import mx, onnx_exporter
 from mxfacelm.runtime import store

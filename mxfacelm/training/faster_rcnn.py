@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from mxfacelm.errors import Error
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import box_sizes, iou
 from mxfacelm.nets.base import Tensor, standardize
 from mxfacelm.nets.compat import Block, HybridBlock, autograd, mx
 from mxfacelm.nets.faster_rcnn import MAX_LABELS, STRIDE, FasterRcnn
 from mxfacelm.training.data import Arrays
 from mxfacelm.training.losses import cross_entropy
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.faster_rcnn import fitted
 
 ANCHORS_PER_IMAGE = 256

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from mxfacelm.common.files import atomic, read_manifest, write_manifest
 from mxfacelm.errors import Error
-from mxfacelm.files import atomic, read_manifest, write_manifest
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.nets.compat import recordio
-from mxfacelm.training.sample import Sample
 
 FORMAT = 1
 MANIFEST = "records.json"

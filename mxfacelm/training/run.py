@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from mxfacelm.common.files import atomic, read_manifest, write_manifest
 from mxfacelm.errors import Error
-from mxfacelm.files import atomic, read_manifest, write_manifest
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.compat import mx

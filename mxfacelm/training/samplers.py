@@ -9,6 +9,7 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from mxfacelm.errors import Error
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import (
     box_sizes,
     boxes_in,
@@ -21,11 +22,10 @@ from mxfacelm.geometry import (
     tilt,
     to_crop,
 )
-from mxfacelm.patches import LEVELS, TRAINING_SHIFTS, cut_patches, patch_squares
+from mxfacelm.geometry.patches import LEVELS, TRAINING_SHIFTS, cut_patches, patch_squares
 from mxfacelm.training import augment
 from mxfacelm.training.data import Arrays, Pictures
 from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.detectors import Detector
 
 

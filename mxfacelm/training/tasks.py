@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mxfacelm import evaluation
+from mxfacelm.evaluation import protocols
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.nets.base import Network
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import live_model
 from mxfacelm.training import faster_rcnn, losses
 from mxfacelm.training.loop import Task
 from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.sample import Sample
 from mxfacelm.training.samplers import CascadeSampler, FaceSampler, LiteSampler
 from mxfacelm.training.windows import WindowSampler
 from mxfacelm.vision.detectors import make_detector
@@ -28,7 +28,7 @@ def landmark_error(net: Network, held_out: Samples) -> Callable[[], float]:
     def validate() -> float:
         if not faces:
             return np.nan
-        return float(evaluation.crop_errors(make_locator(live_model(net)), faces).mean())
+        return float(protocols.crop_errors(make_locator(live_model(net)), faces).mean())
 
     return validate
 
@@ -36,7 +36,7 @@ def landmark_error(net: Network, held_out: Samples) -> Callable[[], float]:
 def detection_error(net: Network, held_out: Samples) -> Callable[[], float]:
     """The percentage of faces that the detector misses."""
     scenes = [sample for sample in held_out if not len(sample.points)]
-    return lambda: 100 - evaluation.detector_score(make_detector(live_model(net)), scenes).recall
+    return lambda: 100 - protocols.detector_score(make_detector(live_model(net)), scenes).recall
 
 
 def maps_task(net: Network, recipe: Recipe, training: Samples, held_out: Samples) -> Task:

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import crop, head_squares, square_of_points, to_crop
 from mxfacelm.training import augment
 from mxfacelm.training.data import Arrays
 from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.sample import Sample
 from mxfacelm.training.samplers import LiteSampler
 
 WINDOW = 160

@@ -5,7 +5,7 @@ import numpy as np
 
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import Picture, crop, from_crop
-from mxfacelm.patches import LEVELS, cut_patches, patch_squares
+from mxfacelm.geometry.patches import LEVELS, cut_patches, patch_squares
 from mxfacelm.runtime.model import Model
 
 BOX_SIDE, BOX_RISE = 0.76, 0.075

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mxfacelm.common.limits import MAX_FACES
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import (
@@ -19,7 +20,6 @@ from mxfacelm.geometry import (
     square_of_points,
     tilt,
 )
-from mxfacelm.media.limits import MAX_FACES
 from mxfacelm.vision.detectors import Detections, Detector
 from mxfacelm.vision.locators import Locator
 

@@ -11,7 +11,7 @@ import h5py
 import psutil
 import pytest
 
-from mxfacelm.media.video import Video
+from mxfacelm.inputs.video import Video
 from tests.jobs.runs import album, contents, photo, records, run, start, wait_for
 from tests.media.samples import pan, write_clip
 

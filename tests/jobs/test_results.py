@@ -123,7 +123,7 @@ def test_a_stopped_run_leaves_results_that_were_complete(monkeypatch):
     write_clip(Path("a.mp4"), pan(20))
     assert run("a.mp4", "--format", "json") == 0
     whole = Path("landmarks/a.mp4.jsonl").read_bytes()
-    monkeypatch.setattr("mxfacelm.media.records.csv_rows", lambda *_: stopping.request() or b"")
+    monkeypatch.setattr("mxfacelm.outputs.records.csv_rows", lambda *_: stopping.request() or b"")
     assert run("a.mp4", "--format", "json,csv") == 130
     assert Path("landmarks/a.mp4.jsonl").read_bytes() == whole
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mxfacelm import Error
-from mxfacelm.media.images import read_image
+from mxfacelm.inputs.images import read_image
 from tests.media.samples import PHOTOS, difference
 from tests.media.variants import ARRAYS, PHOTO_FILES, RGB
 
@@ -114,7 +114,8 @@ def test_a_decompression_bomb_under_a_memory_cap(side, message, tmp_path):
     (tmp_path / "bomb.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + body)
     program = """
 import resource, sys
-from mxfacelm.media import images, stills
+from mxfacelm.inputs import images
+from mxfacelm.inputs import stills
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 200_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 images.read_image(sys.argv[1])

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mxfacelm import Error, geometry
-from mxfacelm.media import decoding, sources
-from mxfacelm.media.video import Video
-from mxfacelm.media.yuv import Orientation, YuvPicture
+from mxfacelm.inputs import decoding, sources
+from mxfacelm.inputs.video import Video
+from mxfacelm.inputs.yuv import Orientation, YuvPicture
 from tests.media.samples import difference, pan, portrait, truncate, write_clip
 from tests.media.variants import RGB, VIDEO_FILES
 

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mxfacelm import Faces
-from mxfacelm.media import records
-from mxfacelm.media.drawing import draw
-from mxfacelm.media.images import read_image
-from mxfacelm.media.video import Frame, Video
-from mxfacelm.media.writers import FORMATS, Subject
+from mxfacelm.inputs.images import read_image
+from mxfacelm.inputs.video import Frame, Video
+from mxfacelm.outputs import records
+from mxfacelm.outputs.drawing import draw
+from mxfacelm.outputs.writers import FORMATS, Subject
 from tests.media.samples import difference, made_up_faces, pan, portrait, write_clip
 from tests.media.variants import RGB, VIDEO_FILES
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Landmarker
-from mxfacelm.pose import mean_face
+from mxfacelm.geometry.pose import mean_face
 from mxfacelm.tracking.median_flow import grid_points, median_flow
 from mxfacelm.tracking.smoothing import smoothed
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from safetensors.numpy import save_file
 
 from mxfacelm.errors import Error
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import standardize
 from mxfacelm.nets.compat import gluoncv_models, mx
@@ -18,7 +19,6 @@ from mxfacelm.training.faster_rcnn import SceneSampler, anchor_targets
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.records import write_records
 from mxfacelm.training.run import train
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.detectors import make_detector
 
 SMALL = {"size": 48, "regions": 8, "proposals": 4}

@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker, evaluate, export, train
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.nets.compat import gluon, mx
 from mxfacelm.training import checkpoint
 from mxfacelm.training.data import split
@@ -18,7 +19,6 @@ from mxfacelm.training.loop import CHECKPOINT, Task, fit
 from mxfacelm.training.recipes import Recipe
 from mxfacelm.training.records import Records, write_records
 from mxfacelm.training.run import finished
-from mxfacelm.training.sample import Sample
 
 RECIPE = Recipe("toy", batch=6, epochs=3, epoch_size=12, learning_rate=0.01, weight_decay=0.01)
 

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker
+from mxfacelm.evaluation.metrics import nme
 from mxfacelm.geometry import MIRROR_68, five_points
-from mxfacelm.metrics import nme
 
 HOPPER = scenes.photo("grace_hopper")
 ASTRONAUT = scenes.photo("astronaut")

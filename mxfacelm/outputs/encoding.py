@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from av.filter import Graph
 
-from mxfacelm.media.decoding import Sound
-from mxfacelm.media.drawing import draw
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.video import Video
+from mxfacelm.inputs.decoding import Sound
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.inputs.video import Video
+from mxfacelm.outputs.drawing import draw
 
 _CLOCK = Fraction(1, 90_000)
 _SAMPLE_RATE = 48_000

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mxfacelm.common.files import atomic
 from mxfacelm.errors import Error
-from mxfacelm.files import atomic
 
 
 def draw_error_curves(axes: Axes, errors: dict[str, np.ndarray]) -> None:

@@ -31,7 +31,7 @@ def read_image(source: ImageSource, bgr: bool = False) -> np.ndarray:
                 return source
         return _to_rgb(source, bgr)
 
-    from mxfacelm.media import stills
+    from mxfacelm.inputs import stills
 
     if isinstance(source, str | os.PathLike):
         pixels = stills.read_file(source)

@@ -9,10 +9,10 @@ from pathlib import Path
 import cv2
 
 from mxfacelm.errors import Error
-from mxfacelm.media import records
-from mxfacelm.media.drawing import draw
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.video import Video
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.inputs.video import Video
+from mxfacelm.outputs import records
+from mxfacelm.outputs.drawing import draw
 
 Write = Callable[[Frame], object]
 
@@ -52,7 +52,7 @@ def _overlay(path: Path, subject: Subject) -> Iterator[Write]:
     if subject.video is None:
         yield write_photo
     else:
-        from mxfacelm.media.encoding import overlay_writer
+        from mxfacelm.outputs.encoding import overlay_writer
 
         with overlay_writer(path, subject.video, subject.threads) as write:
             yield write
@@ -85,7 +85,7 @@ def _pts(path: Path, subject: Subject) -> Iterator[Write]:
 
 
 def _h5(path: Path, subject: Subject) -> AbstractContextManager[Write]:
-    from mxfacelm.media.hdf5 import hdf5_writer
+    from mxfacelm.outputs.hdf5 import hdf5_writer
 
     return hdf5_writer(path, subject.source, subject.num_points)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import av
 
+from mxfacelm.common.limits import MAX_FRAME_PIXELS, too_large
 from mxfacelm.errors import Error
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.limits import MAX_FRAME_PIXELS, too_large
-from mxfacelm.media.yuv import Orientation, picture_of
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.inputs.yuv import Orientation, picture_of
 
 NETWORK_TIMEOUT = 15.0
 """Seconds of silence after which a stream counts as lost."""

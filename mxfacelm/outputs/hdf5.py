@@ -9,8 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mxfacelm.media.frames import Frame
-from mxfacelm.media.records import VERSION
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.outputs.records import VERSION
 
 _BLOCK = 256  # rows
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import orjson
 
-from mxfacelm.media.frames import Frame
+from mxfacelm.inputs.frames import Frame
 
 VERSION = 1
 """Of the JSON, CSV and HDF5 results, where it is stored as `format`."""

@@ -8,10 +8,10 @@ from scipy.stats import spearmanr
 from tqdm import tqdm
 
 from mxfacelm.errors import Error
+from mxfacelm.evaluation.metrics import DetectionScore, auc, point_errors, yaw_bins
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import boxes_in, iou, square_of_points, tight_boxes
-from mxfacelm.metrics import DetectionScore, auc, point_errors, yaw_bins
-from mxfacelm.training.sample import Sample
 from mxfacelm.vision.cascade import CascadeLocator
 from mxfacelm.vision.detectors import Detector, suppress
 from mxfacelm.vision.finder import Finder

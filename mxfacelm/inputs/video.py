@@ -8,12 +8,12 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from mxfacelm.media import sources
-from mxfacelm.media.camera import Camera
-from mxfacelm.media.frames import Frame
+from mxfacelm.inputs import sources
+from mxfacelm.inputs.camera import Camera
+from mxfacelm.inputs.frames import Frame
 
 if TYPE_CHECKING:
-    from mxfacelm.media.decoding import Decoder
+    from mxfacelm.inputs.decoding import Decoder
 
 __all__ = ["Frame", "Video"]
 
@@ -40,7 +40,7 @@ class Video:
         if isinstance(source, int):
             self._reader = Camera(source, self.name)
         else:
-            from mxfacelm.media import decoding
+            from mxfacelm.inputs import decoding
 
             self._reader = decoding.Decoder(source, self.name, threads or 0, sound)
         self.live = self._reader.live

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-MEAN_FACE = Path(__file__).parent / "weights" / "mean_face.txt"
+MEAN_FACE = Path(__file__).parents[1] / "weights" / "mean_face.txt"
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 
 from mxfacelm.errors import Error
-from mxfacelm.media.frames import Frame
+from mxfacelm.inputs.frames import Frame
 
 _LOG: Any = getattr(cv2.utils, "logging", cv2)  # it moved between OpenCV 4.11 and 4.14
 

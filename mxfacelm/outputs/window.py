@@ -8,8 +8,8 @@ import cv2
 
 from mxfacelm.errors import Error
 from mxfacelm.geometry import resized
-from mxfacelm.media.drawing import draw
-from mxfacelm.media.frames import Frame
+from mxfacelm.inputs.frames import Frame
+from mxfacelm.outputs.drawing import draw
 
 _TITLE = "mxfacelm (q quits)"
 _LONGEST_SIDE = 1280

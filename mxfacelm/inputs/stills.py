@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from mxfacelm.common.limits import MAX_PHOTO_PIXELS, too_large
 from mxfacelm.errors import Error
-from mxfacelm.media.limits import MAX_PHOTO_PIXELS, too_large
 
 # A closed list, because some of Pillow's other formats hand the file to outside programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000")

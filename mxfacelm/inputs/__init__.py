@@ -1,0 +1,1 @@
+"""Reading photos, video files, streams and cameras."""

@@ -1,0 +1,1 @@
+"""Result writers, drawing and the preview window."""
