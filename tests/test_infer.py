@@ -10,8 +10,8 @@ import pytest
 from mxfacelm import Error
 from mxfacelm.common import command
 from mxfacelm.inputs.images import read_image
+from tests.inputs.samples import PHOTOS, pan, portrait, write_clip
 from tests.jobs.runs import contents, photo, records, run
-from tests.media.samples import PHOTOS, pan, portrait, write_clip
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from pathlib import Path
 
 from mxfacelm.errors import Error
@@ -10,6 +11,7 @@ VideoSource = str | os.PathLike[str] | int
 """A path, a stream's URL, or a camera's index."""
 
 _URL = re.compile(r"([a-z][a-z0-9+]+://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?P<before>.*)%(?P<digits>[0-9]{0,2})d(?P<after>.*)")
 
 
 def parse(source: VideoSource) -> Path | str | int:
@@ -30,3 +32,28 @@ def label(source: Path | str | int) -> str:
     if isinstance(source, str) and (url := _URL.match(source)):
         return url[1] + url[2]
     return str(source)
+
+
+def is_regular_file(path: Path) -> bool:
+    """Return False for a folder, pipe or device. A path that can't be reached raises `Error`."""
+    try:
+        return stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from error
+
+
+def numbered_files(pattern: Path) -> list[Path]:
+    """Return the files that a name such as `frame_%04d.png` stands for, in the numbers' order.
+
+    The list is empty if the name holds no `%d`, or if a file has that very name.
+    """
+    parts = _NUMBERED.fullmatch(pattern.name)
+    if not parts or os.path.lexists(pattern) or not pattern.parent.is_dir():
+        return []
+    before, after = (re.escape(parts[side].replace("%%", "%")) for side in ("before", "after"))
+    numbered, digits = re.compile(f"{before}([0-9]+){after}"), int(parts["digits"] or 0)
+    files = {}
+    for path in pattern.parent.iterdir():
+        if (name := numbered.fullmatch(path.name)) and name[1] == str(int(name[1])).zfill(digits):
+            files[int(name[1])] = path
+    return [files[number] for number in sorted(files)]

@@ -28,12 +28,20 @@ class Video:
     was ready for. A damaged or truncated source gives its good frames and then raises `Error`.
 
     `threads` limits the decoder's threads. With `sound`, the sound's packets gather in
-    `self.sound` for the caller to take.
+    `self.sound` for the caller to take. The frames given are those with `start <= time < end`
+    (seconds) whose number is a multiple of `every`.
     """
 
     def __init__(
-        self, source: sources.VideoSource, threads: int | None = None, sound: bool = False
+        self,
+        source: sources.VideoSource,
+        threads: int | None = None,
+        sound: bool = False,
+        start: float | None = None,
+        end: float | None = None,
+        every: int = 1,
     ) -> None:
+        self.start, self.end, self.every = start or 0.0, end, every
         source = sources.parse(source)
         self.name = sources.label(source)
         self._reader: Camera | Decoder
@@ -91,6 +99,10 @@ class Video:
     def _read(self) -> None:
         try:
             for frame in self._reader:
+                if self.end is not None and frame.time >= self.end:
+                    break
+                if frame.time < self.start or frame.index % self.every:
+                    continue
                 if self.live:
                     with suppress(Empty):
                         self._ready.get_nowait()

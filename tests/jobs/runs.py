@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from mxfacelm import infer
-from tests.media.samples import portrait
+from tests.inputs.samples import portrait
 
 COMMAND = [sys.executable, "-m", "mxfacelm.infer"]
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from mxfacelm.inputs.video import Video
+from tests.inputs.samples import pan, write_clip
 from tests.jobs.runs import album, contents, photo, records, run, start, wait_for
-from tests.media.samples import pan, write_clip
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and limits")
 

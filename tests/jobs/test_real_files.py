@@ -5,9 +5,9 @@ import pytest
 
 import mxfacelm
 from mxfacelm.geometry import box_sizes
+from tests.inputs.samples import portrait, write_clip
+from tests.inputs.variants import ARRAYS, PHOTO_FILES, RGB, VIDEO_FILES
 from tests.jobs.runs import records, run
-from tests.media.samples import portrait, write_clip
-from tests.media.variants import ARRAYS, PHOTO_FILES, RGB, VIDEO_FILES
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ import mxfacelm
 from mxfacelm import Error
 from mxfacelm.jobs import stopping
 from mxfacelm.jobs.inputs import find
+from tests.inputs.samples import pan, truncate, write_clip
 from tests.jobs.runs import contents, photo, records, run
-from tests.media.samples import pan, truncate, write_clip
 
 
 def sources():

@@ -20,8 +20,8 @@ from mxfacelm.jobs.outcome import Outcome
 from mxfacelm.jobs.pool import Pool
 from mxfacelm.jobs.settings import Settings
 from mxfacelm.jobs.spread import spread
+from tests.inputs.samples import pan, write_clip
 from tests.jobs.runs import album, contents, run, start, wait_for
-from tests.media.samples import pan, write_clip
 
 
 def some_are_done():

@@ -16,8 +16,8 @@ from mxfacelm.inputs.video import Frame, Video
 from mxfacelm.outputs import records
 from mxfacelm.outputs.drawing import draw
 from mxfacelm.outputs.writers import FORMATS, Subject
-from tests.media.samples import difference, made_up_faces, pan, portrait, write_clip
-from tests.media.variants import RGB, VIDEO_FILES
+from tests.inputs.samples import difference, made_up_faces, pan, portrait, write_clip
+from tests.inputs.variants import RGB, VIDEO_FILES
 
 FRAMES = [Frame(i, i / 30, RGB, made_up_faces(i % 3, seed=i)) for i in range(300)]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image
 
-from tests.media.samples import portrait, write_clip
+from tests.inputs.samples import portrait, write_clip
 
 RGB = portrait()
 GREY = np.asarray(Image.fromarray(RGB).convert("L"))

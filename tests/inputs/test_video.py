@@ -15,8 +15,8 @@ from mxfacelm import Error, geometry
 from mxfacelm.inputs import decoding, sources
 from mxfacelm.inputs.video import Video
 from mxfacelm.inputs.yuv import Orientation, YuvPicture
-from tests.media.samples import difference, pan, portrait, truncate, write_clip
-from tests.media.variants import RGB, VIDEO_FILES
+from tests.inputs.samples import difference, pan, portrait, truncate, write_clip
+from tests.inputs.variants import RGB, VIDEO_FILES
 
 
 def read(source):

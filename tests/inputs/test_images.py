@@ -12,8 +12,8 @@ from PIL import Image
 
 from mxfacelm import Error
 from mxfacelm.inputs.images import read_image
-from tests.media.samples import PHOTOS, difference
-from tests.media.variants import ARRAYS, PHOTO_FILES, RGB
+from tests.inputs.samples import PHOTOS, difference
+from tests.inputs.variants import ARRAYS, PHOTO_FILES, RGB
 
 
 @pytest.mark.parametrize("name", PHOTO_FILES)
