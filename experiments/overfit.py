@@ -11,7 +11,7 @@ import numpy as np
 from mxfacelm.common import command
 from mxfacelm.errors import Error
 from mxfacelm.evaluation import protocols
-from mxfacelm.geometry import box_sizes
+from mxfacelm.geometry.boxes import box_sizes
 from mxfacelm.runtime import store
 from mxfacelm.training.recipes import RECIPES, Augmentation
 from mxfacelm.training.records import Records, write_records

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mxfacelm.geometry import tight_boxes
+from mxfacelm.geometry.boxes import tight_boxes
 from mxfacelm.geometry.pose import head_pose
 
 

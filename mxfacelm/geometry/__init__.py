@@ -5,10 +5,11 @@ by the angle in radians. *Crop coordinates* run from -0.5 to 0.5 across a square
 """
 
 import math
-from typing import Protocol
 
-import cv2
 import numpy as np
+
+from mxfacelm.geometry.boxes import box_sizes, intersections, iou, tight_boxes  # noqa: F401
+from mxfacelm.geometry.pictures import Picture, crop, region, resized, shrink  # noqa: F401
 
 MARGIN = 1.2
 """A crop's side over the longer side of the face's box: Hoang et al. add 0.1 on each side."""
@@ -19,65 +20,6 @@ MIRROR_68 = np.r_[
 ]  # fmt: skip
 """For each of the 68 points, its partner on the other side of the face."""
 MIRROR_5 = np.array([1, 0, 2, 4, 3])
-
-
-class LazyPicture(Protocol):
-    """A picture that becomes RGB only where it is looked at, such as a decoded video frame."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Height, width, 3."""
-
-    def region(self, box: tuple[int, int, int, int], size: tuple[int, int]) -> np.ndarray:
-        """The pixels [y0:y1, x0:x1] of `box`, as RGB uint8 resized to `size` (width, height)."""
-
-
-Picture = np.ndarray | LazyPicture
-
-
-def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resize to (width, height) with little aliasing, at a cost set by the output's size."""
-    if image.shape[1::-1] == size:
-        return image
-    if image.shape[1] > 2 * size[0]:
-        image = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return cv2.resize(image, size)
-
-
-def region(picture: Picture, box: tuple[int, int, int, int], size: tuple[int, int]) -> np.ndarray:
-    """`LazyPicture.region` for any picture."""
-    if isinstance(picture, np.ndarray):
-        return shrink(picture[box[1] : box[3], box[0] : box[2]], size)
-    return picture.region(box, size)
-
-
-def resized(picture: Picture, scale: float) -> np.ndarray:
-    """The whole picture as an array, `scale` times as large."""
-    height, width = picture.shape[:2]
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return region(picture, (0, 0, width, height), size)
-
-
-def crop(
-    picture: Picture, square: np.ndarray, size: int, border: int = cv2.BORDER_CONSTANT
-) -> np.ndarray:
-    """The square's pixels as a size × size image; by default black outside the picture."""
-    x, y, side, angle = square.tolist()
-    cos, sin = math.cos(angle), math.sin(angle)
-    step = side / size
-    factor = 1 if step < 1.8 else max(2, int(step / 1.4))  # whole factors shrink fastest
-    reach = side * (abs(cos) + abs(sin)) / 2 + 2 * factor
-    x0, y0 = max(int(x - reach), 0), max(int(y - reach), 0)
-    columns = (min(int(x + reach) + 1, picture.shape[1]) - x0) // factor
-    rows = (min(int(y + reach) + 1, picture.shape[0]) - y0) // factor
-    if columns < 1 or rows < 1:
-        return np.zeros((size, size, *picture.shape[2:]), np.uint8)
-    part = region(picture, (x0, y0, x0 + columns * factor, y0 + rows * factor), (columns, rows))
-    a, b, middle = cos * step / factor, sin * step / factor, (size - 1) / 2
-    x, y = (x - x0 + 0.5) / factor - 0.5, (y - y0 + 0.5) / factor - 0.5
-    matrix = np.array([[a, -b, x - middle * (a - b)], [b, a, y - middle * (a + b)]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, matrix, (size, size), flags=flags, borderMode=border)
 
 
 def from_crop(points: np.ndarray, square: np.ndarray) -> np.ndarray:
@@ -103,12 +45,6 @@ def mirrored(points: np.ndarray) -> np.ndarray:
     result = points[..., MIRROR_68 if points.shape[-2] == 68 else MIRROR_5, :]
     result[..., 0] *= -1
     return result
-
-
-def tight_boxes(points: np.ndarray) -> np.ndarray:
-    """(..., K, D) points to (..., 4) boxes x0, y0, x1, y1."""
-    xy = np.ascontiguousarray(points[..., :2].swapaxes(-1, -2))  # rows reduce much faster
-    return np.concatenate([xy.min(-1), xy.max(-1)], -1)
 
 
 def square_of_box(box: np.ndarray) -> np.ndarray:
@@ -156,21 +92,3 @@ def five_points(points: np.ndarray) -> np.ndarray:
     if len(points) == 5:
         return points
     return np.stack([points[36:42].mean(0), points[42:48].mean(0), *points[[30, 48, 54]]])
-
-
-def box_sizes(boxes: np.ndarray) -> np.ndarray:
-    """√(w·h) of (..., 4) boxes: the face size that errors are measured in."""
-    return np.sqrt((boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1]))
-
-
-def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The areas (N, M) that boxes (N, 4) share with boxes (M, 4)."""
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    sides = np.maximum(sides, 0)
-    return sides[..., 0] * sides[..., 1]
-
-
-def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Intersection over union (N, M) of boxes (N, 4) and (M, 4)."""
-    shared = intersections(a, b)
-    return shared / (box_sizes(a)[:, None] ** 2 + box_sizes(b) ** 2 - shared + 1e-9)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mxfacelm.geometry import crop
+from mxfacelm.geometry.pictures import crop
 
 
 @dataclass(frozen=True)

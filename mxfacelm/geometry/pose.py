@@ -11,7 +11,8 @@ MEAN_FACE = Path(__file__).parents[1] / "weights" / "mean_face.txt"
 @cache
 def mean_face() -> np.ndarray:
     """The symmetric, frontal mean (68, 3) of the training labels, centred on the origin."""
-    return np.loadtxt(MEAN_FACE)
+    _header, *rows = MEAN_FACE.read_text().splitlines()
+    return np.array([row.split() for row in rows], float)
 
 
 def rotations(shape: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -19,6 +20,23 @@ def rotations(shape: np.ndarray, points: np.ndarray) -> np.ndarray:
     u, _, vt = np.linalg.svd((points - points.mean(1, keepdims=True)).transpose(0, 2, 1) @ shape)
     u[:, :, 2] *= np.linalg.det(u @ vt)[:, None]  # never a reflection
     return u @ vt
+
+
+def similarities(shape: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Fit `scale * shape @ rotation.T + shift` to points by least squares (Umeyama, 1991).
+
+    `shape` is (K, 3) and `points` is (..., K, 3). Returns the scales (...), the rotations
+    (..., 3, 3) and the shifts (..., 3). They are NaN for a face with an unknown coordinate.
+    """
+    middle, centres = shape.mean(0), points.mean(-2)
+    centred = shape - middle
+    covariance = (points - centres[..., None, :]).mT @ centred
+    known = np.isfinite(covariance).all((-1, -2), keepdims=True)
+    u, _, vt = np.linalg.svd(np.where(known, covariance, 0))
+    u[..., 2] *= np.linalg.det(u @ vt)[..., None]  # a reflection is no pose
+    rotation = np.where(known, u @ vt, np.nan)
+    scale = np.asarray((rotation * covariance).sum((-1, -2)) / (centred**2).sum())
+    return scale, rotation, centres - scale[..., None] * (rotation @ middle)
 
 
 def head_pose(points: np.ndarray) -> np.ndarray:

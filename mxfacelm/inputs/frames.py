@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import Picture, resized
+from mxfacelm.geometry.pictures import Picture, resized
 
 _NO_FACES = Faces.empty()
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from mxfacelm.geometry import Picture, shrink
+from mxfacelm.geometry.pictures import Picture, shrink
 
 # Format name: bits a sample, and log2 of the chroma planes' subsampling in x and y.
 _PLANAR = {

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import box_sizes
+from mxfacelm.geometry.boxes import box_sizes
 
 _SHIFT = 4  # OpenCV takes coordinates in sixteenths of a pixel
 _COLOURS = [(0, 229, 255), (255, 214, 0), (118, 255, 3), (255, 110, 199), (255, 145, 0)]

@@ -7,7 +7,7 @@ import time
 import cv2
 
 from mxfacelm.errors import Error
-from mxfacelm.geometry import resized
+from mxfacelm.geometry.pictures import resized
 from mxfacelm.inputs.frames import Frame
 from mxfacelm.outputs.drawing import draw
 

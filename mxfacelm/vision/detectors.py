@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from mxfacelm.errors import Error
-from mxfacelm.geometry import Picture, resized
+from mxfacelm.geometry.pictures import Picture, resized
 from mxfacelm.runtime.model import Model
 from mxfacelm.vision.locators import sigmoid
 

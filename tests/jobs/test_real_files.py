@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mxfacelm
-from mxfacelm.geometry import box_sizes
+from mxfacelm.geometry.boxes import box_sizes
 from tests.inputs.samples import portrait, write_clip
 from tests.inputs.variants import ARRAYS, PHOTO_FILES, RGB, VIDEO_FILES
 from tests.jobs.runs import records, run

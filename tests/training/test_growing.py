@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Error
-from mxfacelm.geometry import crop
+from mxfacelm.geometry.pictures import crop
 from mxfacelm.nets import get_model
 from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
