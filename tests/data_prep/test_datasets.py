@@ -43,7 +43,7 @@ def test_hdf5_takes_groups_and_points_without_depth(layout):
     ("changes", "message"),
     [
         ({"points": None}, "no `points`"),
-        ({"points": np.zeros((1, 5, 3))}, "N×68×3"),
+        ({"points": np.zeros((1, 5, 4))}, r"not \(1, 5, 3\)"),
         ({"points": np.full((1, 68, 3), np.nan)}, "a.jpg: .* not finite"),
         ({"image_offsets": [0]}, r"N \+ 1"),
         ({"image_offsets": [0, 0]}, "a.jpg: damaged image"),
