@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from mxfacelm import Landmarker
-from mxfacelm.geometry.pose import head_pose, mean_face
+from mxfacelm.geometry.pose import head_angles, mean_face, rotations
 from mxfacelm.inputs.images import read_image
 from mxfacelm.outputs.drawing import CONTOURS, draw
 
@@ -26,7 +26,7 @@ def overlay() -> None:
 
 
 def pose() -> None:
-    """The mean face turned about each axis, titled with the angle that `head_pose` reports."""
+    """The mean face turned about each axis, titled with the angle that `Faces.pose` reports."""
     figure = Figure(figsize=(7.5, 3), layout="constrained")
     turns = [
         ("yaw", "y", 30, "to our left"),
@@ -35,7 +35,7 @@ def pose() -> None:
     ]
     for i, (name, axis, degrees, way) in enumerate(turns):
         points = Rotation.from_euler(axis, degrees, degrees=True).apply(mean_face())
-        title = f"{name} {head_pose(points[None])[0, i]:+.0f}°: {way}"
+        title = f"{name} {head_angles(rotations(mean_face(), points[None]))[0, i]:+.0f}°: {way}"
         axes = figure.add_subplot(1, 3, i + 1, title=title)
         for contour in CONTOURS:
             axes.plot(points[contour, 0], -points[contour, 1], "C0")

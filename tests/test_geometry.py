@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from mxfacelm import Faces, geometry
 from mxfacelm.evaluation import metrics
-from mxfacelm.geometry.pose import head_pose, mean_face
+from mxfacelm.geometry.pose import aflw2000_angles, mean_face, rotations
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 angles = st.floats(-math.pi, math.pi)
@@ -66,7 +66,9 @@ def test_mirroring_swaps_the_ibug_pairs():
 def test_pose_is_the_rotation_of_the_mean_face(yaw, pitch, roll):
     turn = Rotation.from_euler("XYZ", [-pitch, yaw, roll], degrees=True)
     points = 300 * turn.apply(mean_face()) + (40, 50, 0)
-    assert head_pose(points[None])[0] == pytest.approx([yaw, pitch, roll], abs=0.01)
+    assert aflw2000_angles(rotations(mean_face(), points[None]))[0] == pytest.approx(
+        [yaw, pitch, roll], abs=0.01
+    )
 
 
 def test_nme_is_distance_over_the_root_of_the_box_area():

@@ -12,6 +12,7 @@ from mxfacelm.evaluation.metrics import DetectionScore, auc, point_errors, yaw_b
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.faces import Faces
 from mxfacelm.geometry import boxes_in, iou, square_of_points, tight_boxes
+from mxfacelm.geometry.pose import aflw2000_angles
 from mxfacelm.vision.cascade import CascadeLocator
 from mxfacelm.vision.detectors import Detector, suppress
 from mxfacelm.vision.finder import Finder
@@ -95,7 +96,9 @@ def landmark_scores(
     }
     posed = (np.abs(pose) <= 99).all(1)  # the usual protocol on AFLW2000
     if posed.any():
-        miss = np.abs((faces.pose[posed] - pose[posed] + 180) % 360 - 180).mean(0)
+        miss = np.abs(
+            (aflw2000_angles(faces.rotations)[posed] - pose[posed] + 180) % 360 - 180
+        ).mean(0)
         scores |= {"error in yaw, pitch, roll": miss, "pose error": miss.mean()}
     every = np.full(len(samples), np.inf)
     every[hit] = nme

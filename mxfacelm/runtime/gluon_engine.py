@@ -1,4 +1,4 @@
-"""MXNet as the engine: for GPUs, for validation during training, and for Faster R-CNN."""
+"""Runs networks on MXNet: on GPUs, for validation during training, and for Faster R-CNN."""
 
 import threading
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mxfacelm.errors import Error
+from mxfacelm.geometry.layouts import Layout
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network, standardize
 from mxfacelm.nets.compat import mx
@@ -17,7 +18,7 @@ _LOCK = threading.Lock()  # MXNet's front end is not thread-safe
 
 
 def gpu_contexts(indices: Sequence[int]) -> list[mx.Context]:
-    """Contexts for these GPUs, each tried with a small convolution."""
+    """Return contexts for these GPUs, after trying a small convolution on each."""
     if not mx.runtime.Features().is_enabled("CUDA"):
         raise Error("no GPU can be used: this MXNet is built for the CPU; install the [gpu] extra")
     for index in indices:
@@ -33,7 +34,7 @@ def gpu_contexts(indices: Sequence[int]) -> list[mx.Context]:
 
 
 def load_parameters(net: Network, path: Path, contexts: Sequence[mx.Context]) -> None:
-    """Load Gluon parameters, stored in whatever precision."""
+    """Load Gluon parameters into a network, whatever precision they were stored in."""
     try:
         net.load_parameters(str(path), list(contexts), cast_dtype=True)
     except (mx.MXNetError, AssertionError, ValueError) as error:
@@ -41,7 +42,7 @@ def load_parameters(net: Network, path: Path, contexts: Sequence[mx.Context]) ->
 
 
 def gluon_graph(net: Network) -> Graph:
-    """Run the network on the first context that holds its parameters."""
+    """Return a graph that runs the network on the first context holding its parameters."""
     context = next(iter(net.collect_params().values())).list_ctx()[0]
 
     def run(images: np.ndarray) -> list[np.ndarray]:
@@ -53,17 +54,18 @@ def gluon_graph(net: Network) -> Graph:
     return run
 
 
-def live_model(net: Network) -> Model:
-    """A network in memory, as a model."""
+def live_model(net: Network, layout: Layout | None = None) -> Model:
+    """Wrap a network in memory as a model. `layout` is needed for points of a custom layout."""
     graphs = {name: gluon_graph(part) for name, part in net.graphs().items()}
-    return Model(net.kind, net.size, graphs)
+    heads = tuple(next(iter(net.graphs().values())).outputs)
+    return Model(net.kind, net.size, graphs, heads=heads, layout=layout)
 
 
 def stored_graphs(
-    network: str, options: dict[str, Any], weights: Path, device: str
+    network: str, options: dict[str, Any], weights: Path, gpu: int | None
 ) -> dict[str, Graph]:
-    """The graphs of a stored model."""
+    """Return the graphs of a stored model, on the GPU with this index or else on the CPU."""
     net = get_model(network, **options)
-    load_parameters(net, weights, gpu_contexts([0]) if device == "gpu" else [mx.cpu()])
+    load_parameters(net, weights, [mx.cpu()] if gpu is None else gpu_contexts([gpu]))
     net.hybridize()
     return live_model(net).graphs

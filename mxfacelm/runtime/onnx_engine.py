@@ -1,8 +1,8 @@
-"""ONNX Runtime, the default engine."""
+"""Runs networks on ONNX Runtime, the default engine."""
 
 import os
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at the first import; it reports by default
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # must be set before the first import
 
 import onnxruntime as ort  # noqa: E402
 
@@ -12,7 +12,7 @@ ort.disable_telemetry_events()
 
 
 def onnx_graph(content: bytes, threads: int | None = None) -> Graph:
-    """A graph from the bytes of an ONNX file. By default it uses one thread."""
+    """Return a graph that runs the bytes of an ONNX file, by default on one thread."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads or 1
     options.log_severity_level = 3

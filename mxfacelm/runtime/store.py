@@ -1,22 +1,45 @@
-"""Model folders: `model.json`, the Gluon parameters, and one ONNX file for each graph."""
+"""Reads model folders, which hold `model.json`, the Gluon parameters and an ONNX file per graph."""
 
 import hashlib
+import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mxfacelm.common.files import read_manifest
 from mxfacelm.errors import Error
-from mxfacelm.runtime.model import Model
+from mxfacelm.geometry.layouts import Layout
+from mxfacelm.runtime.model import Graph, Model
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 WEIGHTS = "weights.params"
 BUNDLED = Path(__file__).parents[1] / "weights"
 
-_FIELDS = {"kind", "size", "network", "options", "mirror", "logits", "graphs", "sha256"}
+_FIELDS: dict[str, Any] = {
+    "kind": str,
+    "size": int,
+    "network": str,
+    "options": dict,
+    "mirror": bool,
+    "logits": bool,
+    "graphs": list,
+    "sha256": dict,
+    "heads": list,
+    "layout": dict | None,
+    "eyes": str | None,
+}
+_HEADS_OF_FORMAT_1 = {
+    "points": ["points", "confidence", "score"],
+    "maps": ["maps"],
+    "cascade": ["points"],
+    "detector": ["cells"],
+    "faster-rcnn": ["scores", "boxes"],
+}
 
 
 def find(name: str | Path) -> Path:
-    """The folder of a bundled model's name, or of a path."""
+    """Return the folder of a model, given as a bundled model's name or as a path."""
     bundled = sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}"))
     folder = BUNDLED / name if name in bundled else Path(name)
     if (folder / MANIFEST).is_file():
@@ -27,37 +50,91 @@ def find(name: str | Path) -> Path:
 
 
 def checksum(content: bytes) -> str:
+    """Return the SHA-256 of a file's content, as `model.json` lists it."""
     return hashlib.sha256(content).hexdigest()
 
 
-def load(name: str | Path, device: str = "cpu", threads: int | None = None) -> Model:
-    """Load a model: on ONNX Runtime for `cpu`, and on MXNet for `gpu` or if it has no ONNX form."""
-    if device not in ("cpu", "gpu"):
-        raise Error(f"the device is cpu or gpu, not {device!r}")
-    folder = find(name)
-    card = read_manifest(folder / MANIFEST, FORMAT)
-    if not card.keys() >= _FIELDS:
-        raise Error(f"{folder / MANIFEST}: damaged file")
+def read_card(folder: Path) -> dict[str, Any]:
+    """Return the fields of a folder's `model.json`, migrated to the current format.
 
+    Two keys are added: `format` is the version that the file was written in, and `fingerprint` is
+    a checksum of the fields as stored, which a migration therefore does not change.
+    """
+    stored = read_manifest(folder / MANIFEST, FORMAT)
+    card = stored | {"format": FORMAT, "fingerprint": checksum(repr(stored).encode())}
+    if "heads" not in stored:
+        heads = _HEADS_OF_FORMAT_1.get(str(stored.get("kind")))
+        card |= {"format": 1, "heads": heads, "layout": None, "eyes": None}
+    if not all(name in card and isinstance(card[name], kind) for name, kind in _FIELDS.items()):
+        raise Error(f"{folder / MANIFEST}: damaged file")
+    return card
+
+
+def gpu_index(device: str) -> int | None:
+    """Return the index of the GPU that a device names, or None for "cpu". "gpu" is "gpu:0"."""
+    match = re.fullmatch(r"cpu|gpu(?::([0-9]{1,4}))?", str(device))
+    if not match:
+        raise Error(f"the device is cpu or gpu, or gpu:N for the GPU with index N, not {device!r}")
+    return None if device == "cpu" else int(match[1] or 0)
+
+
+def load(name: str | Path, device: str = "cpu", threads: int | None = None) -> Model:
+    """Load a model, with its eye model if it names one.
+
+    On "cpu" it runs on ONNX Runtime. On "gpu" or "gpu:N", or if it has no ONNX form, on MXNet.
+    """
+    gpu, folder = gpu_index(device), find(name)
+    card = read_card(folder)
+    model = _model(folder, card, gpu, threads)
+    if card["eyes"] is None:
+        return model
+    inside = folder / card["eyes"]
+    folder = inside if (inside / MANIFEST).is_file() else find(card["eyes"])
+    eyes = _model(folder, read_card(folder), gpu, threads)
+    both = checksum((model.fingerprint + eyes.fingerprint).encode())
+    return replace(model, eyes=eyes, fingerprint=both)
+
+
+def _model(folder: Path, card: dict[str, Any], gpu: int | None, threads: int | None) -> Model:
+    layout = None
+    if card["layout"] is not None:
+        try:
+            layout = Layout.custom(card["layout"].get("mirror"), card["layout"].get("template"))
+        except Error as error:
+            raise Error(f"{folder / MANIFEST}: damaged file: {error}") from error
+    return Model(
+        card["kind"],
+        card["size"],
+        _graphs(folder, card, gpu, threads),
+        card["mirror"],
+        card["logits"],
+        card["fingerprint"],
+        tuple(card["heads"]),
+        layout,
+    )
+
+
+def _graphs(
+    folder: Path, card: dict[str, Any], gpu: int | None, threads: int | None
+) -> dict[str, Graph]:
     def checked(file: str) -> bytes:
-        content = (folder / file).read_bytes()
+        try:
+            content = (folder / file).read_bytes()
+        except OSError as error:
+            raise Error(f"{folder / file}: can't read the model: {error.strerror}") from error
         if checksum(content) != card["sha256"].get(file):
             raise Error(f"{folder / file}: damaged model file (wrong checksum)")
         return content
 
-    if device == "cpu" and card["graphs"]:
+    if gpu is None and card["graphs"]:
         from mxfacelm.runtime.onnx_engine import onnx_graph
 
-        graphs = {each: onnx_graph(checked(f"{each}.onnx"), threads) for each in card["graphs"]}
-    else:
-        try:
-            from mxfacelm.runtime.gluon_engine import stored_graphs
-        except ImportError as error:
-            need = f"{name} on the {device.upper()} needs MXNet"
-            raise Error(
-                f"{need}: run `pip install '.[{device}]'` in the mxfacelm folder"
-            ) from error
-        checked(WEIGHTS)
-        graphs = stored_graphs(card["network"], card["options"], folder / WEIGHTS, device)
-    fingerprint = checksum(repr(card).encode())
-    return Model(card["kind"], card["size"], graphs, card["mirror"], card["logits"], fingerprint)
+        return {each: onnx_graph(checked(f"{each}.onnx"), threads) for each in card["graphs"]}
+    try:
+        from mxfacelm.runtime.gluon_engine import stored_graphs
+    except ImportError as error:
+        device = "cpu" if gpu is None else "gpu"
+        need = f"{folder.name} on the {device.upper()} needs MXNet"
+        raise Error(f"{need}: run `pip install '.[{device}]'` in the mxfacelm folder") from error
+    checked(WEIGHTS)
+    return stored_graphs(card["network"], card["options"], folder / WEIGHTS, gpu)

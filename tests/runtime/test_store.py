@@ -19,9 +19,7 @@ NAMES = sorted(path.parent.name for path in store.BUNDLED.glob("*/model.json"))
 
 def on_gluon(name):
     card = json.loads((store.find(name) / store.MANIFEST).read_text())
-    graphs = stored_graphs(
-        card["network"], card["options"], store.find(name) / store.WEIGHTS, "cpu"
-    )
+    graphs = stored_graphs(card["network"], card["options"], store.find(name) / store.WEIGHTS, None)
     return Model(card["kind"], card["size"], graphs, card["mirror"], card["logits"])
 
 
@@ -57,7 +55,7 @@ def test_the_bundled_models_are_small_and_have_cards():
         ("model.json", b"{", "model.json: damaged"),
         ("model.json", b"[]", "model.json: damaged"),
         ("model.json", b'{"format": 1}', "model.json: damaged"),
-        ("model.json", b'{"format": 2}', "newer mxfacelm"),
+        ("model.json", b'{"format": 3}', "newer mxfacelm"),
     ],
 )
 def test_a_damaged_model_is_named(tmp_path, file, content, cause):
