@@ -101,7 +101,7 @@ def test_wrong_usage_exits_with_2(arguments):
         ("missing.jpg", "missing.jpg: No such file"),
         ("notes.txt", "notes.txt: holds no video"),
         ("a.jpg --model nothing", "nothing"),
-        ("a.jpg --cluster 127.0.0.1:0", "this needs distributed: run `pip install '.[cluster]'`"),
+        ("a.jpg --cluster 127.0.0.1:0", "this needs distributed: install "),
     ],
 )
 def test_a_fault_is_one_line_and_exits_with_1(arguments, message, capsys, monkeypatch):

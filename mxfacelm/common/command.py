@@ -1,4 +1,4 @@
-"""What all commands share: a list of GPUs, and how they end."""
+"""What all commands share: parsing a list of GPUs, reporting a fault, and the exit status."""
 
 import os
 import sys
@@ -7,34 +7,28 @@ from typing import NoReturn
 
 from mxfacelm.errors import Error
 
-TRAINING_MODULES = {
-    "mxnet",
-    "gluoncv",
-    "onnx",
-    "matplotlib",
-    "safetensors",
-    "tabulate",
-    "torchfile",
-}
-
 
 def gpu_list(text: str) -> list[int]:
-    """`0,1` as a list."""
+    """Parse GPU indices that are separated by commas, such as `0,1`."""
     return [int(index) for index in text.split(",") if index]
 
 
 def describe(error: BaseException) -> str:
     """One line that names the cause of an `Error`, an `OSError` or a missing extra."""
     if isinstance(error, ModuleNotFoundError):
-        extra = "cpu" if str(error.name).split(".")[0] in TRAINING_MODULES else "cluster"
-        return f"this needs {error.name}: run `pip install '.[{extra}]'` in the mxfacelm folder"
+        from mxfacelm.common.extras import explain_missing  # slow to import
+
+        return explain_missing(str(error.name)) or str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return " ".join(str(error).splitlines())
 
 
 def run(main: Callable[[], int | None]) -> NoReturn:
-    """Run a command and exit: 0 done, 1 failed (with one line on why), 130 interrupted."""
+    """Run a command, then exit with its status.
+
+    A fault is reported in one line and gives status 1. An interruption by Ctrl-C gives 130.
+    """
     try:
         status = main()
         sys.stdout.flush()

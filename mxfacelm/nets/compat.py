@@ -17,6 +17,8 @@ import numpy as np
 # MXNet and GluonCV import `distutils`, which has left Python and now comes with setuptools.
 import setuptools  # noqa: F401
 
+from mxfacelm.nets import cuda
+
 OPSET = 17
 """The ONNX operator set of exported graphs. MXNet would claim the newest, which runtimes refuse."""
 
@@ -46,6 +48,7 @@ _CONSTANTS = {"NAN": np.nan, "NaN": np.nan, "Inf": np.inf, "PINF": np.inf, "NINF
 _CONSTANTS |= {"PZERO": 0.0, "NZERO": -0.0}
 _FUNCTIONS = "alltrue sometrue in1d msort trapz round_ product mirr npv pmt ppmt pv rate"
 
+cuda.prepare()
 with _lent(vars(np), **_CONSTANTS, **dict.fromkeys(_FUNCTIONS.split(), _removed)):
     import mxnet as mx
     from mxnet import autograd, gluon, recordio

@@ -133,8 +133,10 @@ def _graphs(
     try:
         from mxfacelm.runtime.gluon_engine import stored_graphs
     except ImportError as error:
+        from mxfacelm.common.extras import how_to_install
+
         device = "cpu" if gpu is None else "gpu"
         need = f"{folder.name} on the {device.upper()} needs MXNet"
-        raise Error(f"{need}: run `pip install '.[{device}]'` in the mxfacelm folder") from error
+        raise Error(f"{need}: {how_to_install(device)}") from error
     checked(WEIGHTS)
     return stored_graphs(card["network"], card["options"], folder / WEIGHTS, gpu)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from mxnet.gluon.model_zoo.vision import resnet50_v2
 from numpy.testing import assert_allclose
 from safetensors.numpy import save_file
 
@@ -103,7 +102,7 @@ def test_trains_from_imagenet_weights_and_runs_as_a_detector(tmp_path):
 
 def test_the_landmark_backbone_takes_v2_weights_only(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (1, 32, 32, 3))
-    source = resnet50_v2().features[:7]
+    source = mx.gluon.model_zoo.vision.resnet50_v2().features[:7]
     source.initialize(mx.init.Xavier())
     expected = source(as_imagenet(images)).asnumpy()
     arrays = source._collect_params_with_prefix("features")
