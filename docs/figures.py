@@ -8,9 +8,10 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from mxfacelm import Landmarker
+from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pose import head_angles, mean_face, rotations
 from mxfacelm.inputs.images import read_image
-from mxfacelm.outputs.drawing import CONTOURS, draw
+from mxfacelm.outputs.drawing import draw
 
 DOCS = Path(__file__).parent
 
@@ -37,7 +38,7 @@ def pose() -> None:
         points = Rotation.from_euler(axis, degrees, degrees=True).apply(mean_face())
         title = f"{name} {head_angles(rotations(mean_face(), points[None]))[0, i]:+.0f}°: {way}"
         axes = figure.add_subplot(1, 3, i + 1, title=title)
-        for contour in CONTOURS:
+        for contour in IBUG_68.contours:
             axes.plot(points[contour, 0], -points[contour, 1], "C0")
         reach = 1.2 * np.abs(mean_face()).max()
         axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect=1)

@@ -146,3 +146,10 @@ class Faces:
     def numbered(self, first: int = 0) -> Faces:
         """Return the same faces with ids counted up from `first`."""
         return replace(self, ids=np.arange(first, first + len(self)))
+
+
+def checked_faces(faces: object) -> Faces:
+    """Return a caller's argument if it is a `Faces`, and raise `Error` if not."""
+    if not isinstance(faces, Faces):
+        raise Error(f"expected the Faces that detect returns, not {type(faces).__name__}")
+    return faces
