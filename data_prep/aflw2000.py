@@ -1,16 +1,20 @@
-"""AFLW2000-3D (Zhu et al.): the test set, with 68 3-D points and head pose."""
+"""Reads AFLW2000-3D (Zhu et al.), the test set with 68 3-D points and head pose."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from data_prep.reading import find, progress, read_image, read_mat
+from data_prep.checking import checked
+from data_prep.reading import find, progress, read_mat
 from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path) -> Iterator[Sample]:
-    """x and y stay as stored, as in the authors' evaluation; z is turned to grow away from us."""
+    """Yield the faces with x and y as stored, which is how the authors evaluate.
+
+    z is centred and negated, so that it grows away from the camera.
+    """
     stems = {path.with_suffix("") for path in find(source, "image[0-9]*.[jm][pa][gt]")}
     for stem in progress(sorted(stems), "aflw2000"):
         image = stem.with_suffix(".jpg")
@@ -18,4 +22,5 @@ def read(source: Path) -> Iterator[Sample]:
         points = stored.T
         points[:, 2] = points[:, 2].mean() - points[:, 2]
         angles = np.degrees(pose[0, [1, 0, 2]])
-        yield Sample(image.name, read_image(image), points, pose=angles, group=image.name)
+        sample = Sample(image.name, image.read_bytes(), points, pose=angles, group=image.name)
+        yield checked(sample, image)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from data_prep.reading import parsing
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 
@@ -14,6 +14,9 @@ MAX_OVERHANG = 1.0
 A face that the frame cuts off has points outside the picture, but not as far away as this.
 """
 
+MIN_SPAN = 2.0
+"""The least width or height of a face's points in pixels. Labels from 0 to 1 span less."""
+
 
 def checked(sample: Sample, where: Path | str) -> Sample:
     """Return the sample if its image decodes and its labels fit that image.
@@ -21,17 +24,19 @@ def checked(sample: Sample, where: Path | str) -> Sample:
     `where` is the file, and the line or face in it, that the `Error` names otherwise.
     """
     try:
-        with parsing(where):
-            height, width = sample.decode().shape[:2]
-    except Error as error:
+        height, width = sample.decode().shape[:2]
+    except (Error, cv2.error) as error:
         raise Error(f"{where}: damaged image") from error
+    check_labels(sample, width, height, where)
+    return sample
+
+
+def check_labels(sample: Sample, width: int, height: int, where: Path | str) -> None:
+    """Raise an `Error` unless the labels can belong to a picture of this size in pixels."""
     places = [sample.points[:, :2], sample.points_2d, sample.pupils, sample.boxes.reshape(-1, 2)]
     xy = np.concatenate(places)
     if np.isinf(xy).any() or np.isinf(sample.points).any() or np.isinf(sample.pose).any():
         raise Error(f"{where}: a label is not finite")
-    lacks_some = np.isnan(sample.points[:, :2]).any() and not np.isnan(sample.points).all()
-    if lacks_some or (len(sample.points) and np.isnan(sample.xy).all()):
-        raise Error(f"{where}: the x or y of a point is not finite")
     if ((sample.visible < 0) | (sample.visible > 1)).any():
         raise Error(f"{where}: `visible` must be 1, 0 or NaN")
     margin = MAX_OVERHANG * max(height, width)
@@ -39,4 +44,13 @@ def checked(sample: Sample, where: Path | str) -> Sample:
     if far.any():
         x, y = xy[far][0]
         raise Error(f"{where}: the label ({x:g}, {y:g}) is far outside the {width}×{height} image")
-    return sample
+    if not len(sample.points):
+        return
+    known = sample.xy[np.isfinite(sample.xy).all(1)]
+    # Single 2-D points may be unlabelled, but the 3-D points come all together or not at all.
+    if not len(known) or (len(known) < len(sample.points) and np.isfinite(sample.points).any()):
+        raise Error(f"{where}: the x or y of a point is not finite")
+    if len(known) > 2 and np.ptp(known, axis=0).max() < MIN_SPAN:
+        raise Error(f"{where}: the points span under {MIN_SPAN:g} pixels; labels must be in pixels")
+    if not ((known > -1) & (known < (width, height))).all(1).any():
+        raise Error(f"{where}: all points are outside the {width}×{height} image")

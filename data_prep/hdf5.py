@@ -26,9 +26,14 @@ def files(source: Path) -> list[Path]:
 
 def read(source: Path) -> Iterator[Sample]:
     """Yield the faces of all `files`. A face called "a.jpg" in x.h5 is named "x/a.jpg"."""
+    count = None
     for path in files(source):
         with parsing(path), h5py.File(path, "r") as file:
-            yield from progress(_faces(file, path), path.name)
+            for sample in progress(_faces(file, path), path.name):
+                count = count or len(sample.points)
+                if len(sample.points) != count:
+                    raise Error(f"{path}: has {len(sample.points)} points, the others {count}")
+                yield sample
 
 
 def _dataset(file: h5py.File, key: str) -> h5py.Dataset:

@@ -1,12 +1,12 @@
-"""300W-LP (Zhu et al.): the first paper's training set, 300-W's faces rendered across yaw."""
+"""Reads 300W-LP (Zhu et al.), the first paper's training set of faces rendered at many yaws."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from data_prep.checking import checked
 from data_prep.reading import (
     find,
     progress,
-    read_image,
     read_mat,
     source_photo,
     visible,
@@ -16,8 +16,9 @@ from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path) -> Iterator[Sample]:
-    """Every render, with `pts_3d` made 0-based. The `_Flip` twins are left to augmentation.
+    """Yield every render, with the points of `pts_3d` made 0-based.
 
+    The mirrored copies in the `_Flip` folders are skipped, because training mirrors faces itself.
     The `pt2d` beside each image belongs to the unrotated face, and is not used.
     """
     root = find(source, "landmarks")[0].parent
@@ -28,5 +29,6 @@ def read(source: Path) -> Iterator[Sample]:
         names |= {f"{part}/{path.stem.removesuffix('_pts')}" for path in labels}
     for name in progress(sorted(names), "300w-lp"):
         (xy,) = read_mat(root / "landmarks" / f"{name}_pts.mat", pts_3d=(68, 2))
-        image = read_image(root / f"{name}.jpg")
-        yield Sample(f"{name}.jpg", image, without_depth(xy - 1), group=source_photo(name))
+        image, points = root / f"{name}.jpg", without_depth(xy - 1)
+        sample = Sample(f"{name}.jpg", image.read_bytes(), points, group=source_photo(name))
+        yield checked(sample, image)

@@ -1,4 +1,4 @@
-"""LS3D-W (Bulat and Tzimiropoulos): the test sets of Table III, and AFLW2000-3D's second labels."""
+"""Reads LS3D-W (Bulat and Tzimiropoulos): Table III's test sets, and AFLW2000-3D relabelled."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,13 +7,13 @@ import numpy as np
 import torchfile
 from numpy.lib.array_utils import byte_bounds
 
+from data_prep.checking import checked
 from data_prep.reading import (
     find,
     image_beside,
     numbers,
     parsing,
     progress,
-    read_image,
     visible,
     without_depth,
 )
@@ -30,17 +30,18 @@ PARTS = {
 
 
 def read(source: Path, part: str) -> Iterator[Sample]:
-    """The labelled images of one part, with points as stored. Some frames have no label."""
+    """Yield the images of one of `PARTS` that have a label file, with points as stored."""
     root = source if source.resolve().name == part else find(source, part)[0]
     for label in progress(visible(root, "**/*.t7"), part):
         image = image_beside(label)
         name = image.relative_to(root)
         points = without_depth(read_t7(label))
-        yield Sample(name.as_posix(), read_image(image), points, group=name.parts[0])
+        sample = Sample(name.as_posix(), image.read_bytes(), points, group=name.parts[0])
+        yield checked(sample, image)
 
 
 def read_t7(path: Path) -> np.ndarray:
-    """The 68×2 tensor of a Torch7 file. Lua functions in such files are never run."""
+    """Return the 68×2 tensor of a Torch7 file. Lua functions in such files are never run."""
     with parsing(path):
         tensor = torchfile.load(path)
         if not isinstance(tensor, np.ndarray) or tensor.shape != (68, 2):

@@ -15,7 +15,7 @@ from mxfacelm.training.records import Records
 
 
 def symmetric_mean(points: np.ndarray) -> np.ndarray:
-    """The Procrustes mean (68, 3) of faces (N, 68, 3) and their mirror images."""
+    """Return the Procrustes mean (68, 3) of faces (N, 68, 3) and their mirror images."""
     points = points - points.mean(1, keepdims=True)
     points /= np.linalg.norm(points, axis=(1, 2), keepdims=True)
     shape = points.mean(0)
@@ -25,7 +25,7 @@ def symmetric_mean(points: np.ndarray) -> np.ndarray:
 
 
 def levelled(shape: np.ndarray, series: list[np.ndarray]) -> np.ndarray:
-    """The shape, pitched so that its y is the axis that 300W-LP turns each face about.
+    """Return the shape (68, 3), pitched so that 300W-LP turns each face about its y axis.
 
     Symmetry fixes yaw and roll but not pitch. Each of `series` is one face's renders (N, 68, 3).
     """
@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("records", type=Path, help="must include 300W-LP renders, with z")
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    samples = list(Records(args.records))
+    samples = Records(args.records)
     renders = defaultdict(list)
     for sample in samples:
         if sample.name.startswith("300w_lp"):

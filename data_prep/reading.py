@@ -1,33 +1,31 @@
-"""What the converters share: finding files, reading labels, and naming what is damaged."""
+"""Helpers that all converters use to find files, read numbers and name what is damaged."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
 from tqdm import tqdm
 
 from mxfacelm.errors import Error
-from mxfacelm.evaluation.sample import Sample
-
-T = TypeVar("T")
 
 
 def progress[T](items: Iterable[T], title: str) -> Iterable[T]:
-    """`items`, with a progress bar when standard error is a terminal."""
+    """Return `items`, with a progress bar when standard error is a terminal."""
     return tqdm(items, title, unit=" images", disable=None, leave=False)
 
 
 def visible(folder: Path, pattern: str) -> list[Path]:
-    """Sorted matches, without the hidden twins that macOS adds to archives."""
+    """Return the sorted matches, without hidden files such as those macOS adds to archives."""
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
 
 
 def find(source: Path, pattern: str) -> list[Path]:
-    """The matches in `source` or, as archives often unpack, one or two folders deeper."""
+    """Return the matches in `source` or, as archives often unpack, one or two folders deeper."""
     if not source.is_dir():
         raise Error(f"{source}: no such folder")
     for depth in range(3):
@@ -36,37 +34,68 @@ def find(source: Path, pattern: str) -> list[Path]:
     raise Error(f"{source}: holds no {pattern}")
 
 
+def walk(root: Path) -> Iterator[Path]:
+    """Yield the files at any depth below `root` in sorted order, leaving out hidden ones."""
+    seen = set()
+    for folder, subfolders, names in root.walk(follow_symlinks=True):
+        if folder.resolve() in seen:  # a link leads back to a folder that has been listed
+            subfolders.clear()
+            continue
+        seen.add(folder.resolve())
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (folder / name for name in sorted(names) if not name.startswith("."))
+
+
+def label_files(source: Path, *suffixes: str) -> list[Path]:
+    """Return `source` if it is a file, and otherwise the files below it with these suffixes."""
+    if source.is_file():
+        return [source]
+    if not source.exists():
+        raise Error(f"{source}: no such file or folder")
+    if paths := [path for path in walk(source) if path.suffix.lower() in suffixes]:
+        return paths
+    raise Error(f"{source}: holds no {' or '.join(suffixes)} file")
+
+
 @contextmanager
 def parsing(where: Path | str) -> Iterator[None]:
-    """Turn whatever a parser raises on bad bytes into an `Error` that names the file."""
+    """Turn whatever a parser raises on bad bytes into an `Error` that names the place."""
     try:
         yield
     except Error, FileNotFoundError, PermissionError:
         raise
+    except KeyError as error:
+        raise Error(f"{where}: {error} is missing") from error
     except Exception as error:
         raise Error(f"{where}: damaged file ({error})") from error
 
 
-def read_lines(path: Path) -> list[tuple[str, str]]:
-    """A text file's non-blank lines, stripped, each after its place, "file:line"."""
+def read_text(path: Path) -> str:
+    """Return the text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    data = path.read_bytes()
     with parsing(path):
-        lines = path.read_text("utf-8-sig").split("\n")
-    return [(f"{path}:{n}", line.strip()) for n, line in enumerate(lines, 1) if line.strip()]
+        return data.decode(json.detect_encoding(data), "surrogateescape")
 
 
-def numbers(values: Any, *shape: int) -> np.ndarray:
-    """`values` as finite float32 numbers of exactly this shape."""
+def read_lines(path: Path) -> list[tuple[str, str]]:
+    """Return a text file's non-blank lines as pairs of "file:line" and the stripped line."""
+    lines = enumerate(read_text(path).splitlines(), 1)
+    return [(f"{path}:{number}", line.strip()) for number, line in lines if line.strip()]
+
+
+def numbers(values: Any, *shape: int, allow_nan: bool = False) -> np.ndarray:
+    """Return `values` as finite float32 numbers, which must have exactly this shape."""
     with np.errstate(over="ignore"):
         array = np.array(values, np.float32)
     if array.shape != shape:
         raise ValueError(f"expected numbers of shape {shape}, found {array.shape}")
-    if not np.isfinite(array).all():
+    if (np.isinf(array) if allow_nan else ~np.isfinite(array)).any():
         raise ValueError("a number is not finite")
     return array
 
 
 def read_mat(path: Path, **shapes: tuple[int, int]) -> list[np.ndarray]:
-    """The named matrices of a MATLAB file."""
+    """Return the named matrices of a MATLAB file, each of which must have the given shape."""
     with parsing(path), path.open("rb") as file:
         fields = loadmat(file, variable_names=list(shapes))
         if missing := shapes.keys() - fields.keys():
@@ -75,28 +104,16 @@ def read_mat(path: Path, **shapes: tuple[int, int]) -> list[np.ndarray]:
 
 
 def without_depth(xy: np.ndarray) -> np.ndarray:
-    """Points (K, 2) as (K, 3), with z unlabelled."""
+    """Return points (K, 2) as (K, 3), with NaN for z."""
     return np.pad(xy, ((0, 0), (0, 1)), constant_values=np.nan)
 
 
-def checked_image(data: bytes, where: Path | str) -> bytes:
-    """An encoded image, once it is known to decode as training will decode it."""
-    with parsing(where):
-        Sample(str(where), data).decode()
-    return data
-
-
-def read_image(path: Path) -> bytes:
-    """An image file's bytes."""
-    return checked_image(path.read_bytes(), path)
-
-
 def image_beside(label: Path) -> Path:
-    """The image that has a label file's name."""
+    """Return the path of the image that has the same name as a label file."""
     options = [label.with_suffix(suffix) for suffix in (".jpg", ".png", ".jpeg")]
     return next(filter(Path.is_file, options), options[0])
 
 
 def source_photo(name: str) -> str:
-    """A name without its suffix and up to two short numbers: `photo_<face>_<render>.jpg`."""
+    """Return the photo that a render was made from: "photo" for "photo_<face>_<render>.jpg"."""
     return re.sub(r"(_\d{1,2}){0,2}(\.[A-Za-z]+)?$", "", name)

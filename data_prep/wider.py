@@ -1,24 +1,29 @@
-"""WIDER FACE (Yang et al.): face boxes, for the detectors."""
+"""Reads WIDER FACE (Yang et al.), whose face boxes train the detectors."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from data_prep.reading import find, numbers, parsing, progress, read_image, read_lines
+from data_prep.checking import checked
+from data_prep.reading import find, numbers, parsing, progress, read_lines
 from mxfacelm.evaluation.sample import Sample
 
 
 def read(source: Path, split: str) -> Iterator[Sample]:
-    """The images of "train" or "val", with every box that has a size."""
+    """Yield the images of "train" or "val", with every box that has a size."""
     labels = read_boxes(find(source, f"wider_face_{split}_bbx_gt.txt")[0])
     images = find(source, f"WIDER_{split}/images")[0]
     for name, boxes in progress(labels, f"wider-{split}"):
-        yield Sample(name, read_image(images / name), boxes=boxes, group=name)
+        image = images / name
+        yield checked(Sample(name, image.read_bytes(), boxes=boxes, group=name), image)
 
 
 def read_boxes(path: Path) -> list[tuple[str, np.ndarray]]:
-    """Each image's name and boxes (M, 4), from a name, a count, and rows that begin `x y w h`."""
+    """Return each image's name and its boxes (M, 4) as x0, y0, x1, y1.
+
+    For each image, the file has a name, a count, and that many lines that begin with `x y w h`.
+    """
     lines, labels, at = read_lines(path), [], 0
     while at < len(lines):
         where, name = lines[at]

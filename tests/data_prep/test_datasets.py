@@ -112,7 +112,7 @@ def test_300vw_counts_frames_and_pixels_from_1(layout):
     samples = converted("300vw", layout.root)
     assert [s.name for s in samples] == ["001/000006", "002/000001", "002/000003"]
     assert_allclose([s.decode().mean() for s in samples[1:]], [50, 150], atol=3)
-    assert_array_equal(samples[1].points[:, :2], layout.points[:, :2] - 1)
+    assert_array_equal(samples[1].points_2d, layout.points[:, :2] - 1)
     layout.pts("300VW/002/annot/000004.pts")
     with pytest.raises(Error, match="vid.avi: has no frame for 000004.pts"):
         converted("300vw", layout.root)
@@ -126,7 +126,7 @@ def test_label_files_as_people_have_them(layout, dataset):
         path.with_name(f"._{path.name}").write_bytes(b"\0")
     for old, new in zip(before, converted(dataset, layout.root), strict=True):
         assert old.name == new.name
-        assert_array_equal(old.points, new.points)
+        assert_array_equal(old.xy, new.xy)
         assert_array_equal(old.boxes, new.boxes)
 
 

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from data_prep.ls3dw import read_t7
-from data_prep.vw300 import read_pts
+from data_prep.own.pts import read_pts
 from data_prep.wider import read_boxes
 from mxfacelm.errors import Error
 
