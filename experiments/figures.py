@@ -12,7 +12,8 @@ from mxfacelm.evaluation.plots import draw_error_curves
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry import crop, square_of_points, to_crop
 from mxfacelm.runtime.model import Model
-from mxfacelm.vision.locators import make_locator, sigmoid
+from mxfacelm.vision.locators import make_locator
+from mxfacelm.vision.odds import sigmoid
 
 CROP = (-0.5, 0.5, 0.5, -0.5)
 """A picture's extent in crop coordinates."""

@@ -82,7 +82,7 @@ class Landmarker:
         self.finder = Finder(
             proposer, make_locator(landmarks), min_face, max_faces and int(max_faces)
         )
-        self.num_points = self.finder.locator.num_points
+        self.num_points = len(self.finder.layout)
 
     def detect(self, image: Any, bgr: bool = False, boxes: ArrayLike | None = None) -> Faces:
         """The faces in a path, a PIL image or an RGB array (BGR, with `bgr`).

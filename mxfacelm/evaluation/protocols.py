@@ -11,12 +11,12 @@ from mxfacelm.errors import Error
 from mxfacelm.evaluation.metrics import DetectionScore, auc, point_errors, yaw_bins
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import boxes_in, iou, square_of_points, tight_boxes
+from mxfacelm.geometry.boxes import iou, tight_boxes
 from mxfacelm.geometry.pose import aflw2000_angles
-from mxfacelm.vision.cascade import CascadeLocator
-from mxfacelm.vision.detectors import Detector, suppress
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.vision.detectors import Detector
 from mxfacelm.vision.finder import Finder
-from mxfacelm.vision.locators import Locator
+from mxfacelm.vision.locators import CascadeLocator, Locator
 
 PARTS = {"jaw": (0, 17), "brows": (17, 27), "nose": (27, 36), "eyes": (36, 48), "mouth": (48, 68)}
 
@@ -26,15 +26,15 @@ def cascade_errors(locator: CascadeLocator, samples: Iterable[Sample]) -> np.nda
     errors = []
     for sample in samples:
         x0, y0, x1, y1 = sample.boxes[0]
-        box = np.array([[(x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, 0]])
-        points = locator.levels(sample.decode(), box)[:, 0]
+        box = Roi(*map(float, ((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0)))
+        points = locator.levels(sample.decode(), [box])[:, 0]
         errors.append(100 * np.linalg.norm(points - sample.points[:, :2], axis=-1) / (x1 - x0))
     return np.stack(errors, 1)
 
 
 def in_crop(locator: Locator, sample: Sample) -> Faces:
     """The face in the paper's crop, which comes from the true points."""
-    return locator(sample.decode(), square_of_points(sample.points)[None])
+    return locator(sample.decode(), [Roi.of_points(sample.points)])
 
 
 def in_image(finder: Finder, sample: Sample) -> Faces:
@@ -53,10 +53,7 @@ def crop_errors(locator: Locator, samples: Iterable[Sample]) -> np.ndarray:
 
 def sure_boxes(detector: Detector, image: np.ndarray) -> np.ndarray:
     """The boxes (N, 4) that a detector finds alone, without the face score."""
-    found = [sweep.run(image) for sweep in detector.sweeps(image.shape, 20)]
-    squares, scores = map(np.concatenate, zip(*found, strict=True))
-    keep = suppress(squares, scores)
-    return boxes_in(squares[keep[scores[keep] >= detector.sure]])
+    return detector.detect(image).boxes()
 
 
 def detector_score(detector: Detector, samples: Iterable[Sample]) -> DetectionScore:
@@ -125,8 +122,8 @@ def measure(finder: Finder, samples: Sequence[Sample], raw: bool) -> tuple[dict,
         for sample in each:
             score.add(finder.find(sample.decode()).boxes, sample.boxes)
         scores: dict[str, Any] = {"recall": score.recall, "false per image": score.false_per_image}
-    elif labelled != locator.num_points:
-        raise Error(f"the model gives {locator.num_points} points, and the labels have {labelled}")
+    elif labelled != len(locator.layout):
+        raise Error(f"the model gives {len(locator.layout)} points, and the labels have {labelled}")
     elif isinstance(locator, CascadeLocator):
         if raw:
             raise Error("the cascade is measured in its data set's own boxes, so without --raw")

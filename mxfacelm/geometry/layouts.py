@@ -56,6 +56,8 @@ class Layout:
     """The points that the head's pose is fitted to."""
     contours: Sequence[Sequence[int]] = ()
     """The lines to draw, each as the indices of its points."""
+    motion_groups: Sequence[Sequence[int]] = ()
+    """The points that move together, and so are smoothed together. By default all of them do."""
 
     @staticmethod
     def custom(mirror: ArrayLike, template: ArrayLike) -> Layout:
@@ -205,6 +207,12 @@ IBUG_68: Layout = _Ibug68(
     contours=(
         range(17), range(17, 22), range(22, 27), range(27, 31), range(31, 36),
         [*range(36, 42), 36], [*range(42, 48), 42], [*range(48, 60), 48], [*range(60, 68), 60],
+    ),
+    # The lids and lips have their own groups, so that a blink or a word is not averaged away.
+    motion_groups=(
+        range(17), range(17, 22), range(22, 27), range(27, 36), (36, 39, 42, 45),
+        (37, 38, 43, 44), (40, 41, 46, 47), (48, 54, 60, 64), (49, 50, 51, 52, 53, 61, 62, 63),
+        (55, 56, 57, 58, 59, 65, 66, 67),
     ),
 )  # fmt: skip
 """The 68 points of 300-W, 300W-LP and dlib."""

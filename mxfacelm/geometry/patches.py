@@ -3,11 +3,13 @@
 Lengths are in widths of the face box. Points are 0 to 4: LE, RE, N, LM, RM.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mxfacelm.geometry.pictures import crop
+from mxfacelm.geometry.roi import Roi
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,23 @@ TRAINING_SHIFTS = (0.0, 0.05, 0.02)
 """How far each level's patches are shifted at random in training."""
 
 
-def patch_squares(level: int, face: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """A level's squares, from the `face` box as a square and the last level's `points` (5, 2)."""
-    squares = []
+def patch_rois(level: int, face: Roi, points: np.ndarray) -> list[Roi]:
+    """Return the ROIs of a level's patches.
+
+    Level 0's lie on the `face` box, and the later ones' on the previous level's `points` (5, 2).
+    """
+    rois = []
     for patch in LEVELS[level]:
-        x, y = points[patch.points[0], :2] if level else face[:2]
-        drop = patch.down * face[2]
-        x, y = x - drop * np.sin(face[3]), y + drop * np.cos(face[3])
-        squares.append((x, y, patch.side * face[2], face[3]))
-    return np.array(squares)
+        x, y = points[patch.points[0], :2].tolist() if level else face[:2]
+        rois.append(Roi(x, y, patch.side * face.side, face.angle).lowered(patch.down * face.side))
+    return rois
 
 
-def cut_patches(grey: np.ndarray, level: int, squares: np.ndarray) -> np.ndarray:
-    """A level's input (size, size, networks) from a grey picture."""
-    return np.stack([crop(grey, square, LEVELS[level][0].size) for square in squares], -1)
+def patch_squares(level: int, face: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Return `patch_rois` as an array (networks, 4)."""
+    return np.array(patch_rois(level, Roi(*face), points))
+
+
+def cut_patches(grey: np.ndarray, level: int, rois: Sequence[Roi]) -> np.ndarray:
+    """Return a level's input (size, size, networks), cut from a grey picture."""
+    return np.stack([crop(grey, roi, LEVELS[level][0].size) for roi in rois], -1)

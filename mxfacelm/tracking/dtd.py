@@ -5,20 +5,35 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import Picture, iou
-from mxfacelm.tracking.median_flow import flowed, surroundings
+from mxfacelm.geometry.boxes import iou
+from mxfacelm.geometry.pictures import Picture
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.tracking.median_flow import flow_window, flowed
 from mxfacelm.tracking.tracker import Tracker
-from mxfacelm.vision.finder import IS_FACE, upright_square
 
-MAX_FAILED_VALIDATIONS = 30
-"""After this many in a row, the face is given up and global detection runs again."""
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The choices that the paper leaves open."""
+
+    max_failed_validations: int = 30
+    """After this many in a row, about a second's worth, the face is given up."""
+    same_id: float = 0.5
+    """The IoU above which a detected face takes the id of one that was just lost."""
+    duplicate: float = 0.3
+    """The IoU from which a face repeats one that is already followed."""
+
+
+THRESHOLDS = Thresholds()
 
 
 @dataclass(frozen=True)
 class Followed:
+    """One face in the latest frame, with what median flow needs to find it in the next."""
+
     face: Faces
-    square: np.ndarray
-    surroundings: np.ndarray
+    roi: Roi
+    window: np.ndarray
     failed_validations: int = 0
 
 
@@ -32,37 +47,6 @@ class DTD(Tracker):
         super().reset()
         self.followed: list[Followed] = []
 
-    def follow(self, picture: Picture, last: Followed) -> Followed | None:
-        """One face's tracking (2.2), local detection (2.3) and landmark detection (2.1)."""
-        estimated = flowed(last.surroundings, picture, last.square, last.face.points[0])
-        if estimated is None:
-            return None
-        validated = self.finder.near(picture, estimated)
-        if len(validated.scores):
-            square, scores, failed = validated.squares[0], validated.scores, 0
-        else:  # the estimate stands: this is how DTD keeps faces that the detector misses
-            square, scores, failed = estimated, last.face.scores, last.failed_validations + 1
-        face = replace(self.finder.settle(picture, square[None], quick=True), ids=last.face.ids)
-        if not self.finder.locator.robust:
-            face = replace(face, scores=scores)
-        elif face.scores[0] < IS_FACE:
-            return None
-        if failed > MAX_FAILED_VALIDATIONS:
-            return None
-        return Followed(face, square, surroundings(picture, square), failed)
-
-    def begin(self, picture: Picture, face: Faces, lost: list[Followed]) -> Followed:
-        """Follow a detected face, under the id of one that was just lost there, or a new one."""
-        there = [each for each in lost if iou(face.boxes, each.face.boxes)[0, 0] > 0.5]
-        if there:
-            lost[:] = [each for each in lost if each is not there[0]]
-            face = replace(face, ids=there[0].face.ids)
-        else:
-            face = face.numbered(self.next_id)
-            self.next_id += 1
-        square = upright_square(face.points[0]) * (1, 1, 1, 0)
-        return Followed(face, square, surroundings(picture, square))
-
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         before = self.followed if picture.shape == self.shape else []
         self.followed, lost = [], []
@@ -74,9 +58,42 @@ class DTD(Tracker):
                 lost.append(last)
         if lost or not self.followed:
             for face in self.detect(picture, boxes):
-                if self.is_new(face) and not self.finder.full(len(self.followed)):
+                if self.is_new(face) and not self.finder.has_enough(len(self.followed)):
                     self.followed.append(self.begin(picture, face, lost))
-        return sum((each.face for each in self.followed), self.finder.nobody())
+        return sum((each.face for each in self.followed), self.finder.no_faces())
+
+    def follow(self, picture: Picture, last: Followed) -> Followed | None:
+        """Run tracking (2.2), local detection (2.3) and landmark detection (2.1) on one face.
+
+        The result is None if the face is lost.
+        """
+        finder = self.finder
+        five_points = finder.layout.five_points(last.face.points[0])
+        estimated = flowed(last.window, picture, last.roi, five_points)
+        if estimated is None:
+            return None
+        if validated := finder.detector.near(picture, estimated):
+            roi, scores, failed = validated.rois[0], validated.scores, 0
+        else:  # the estimate stands: this is how DTD keeps faces that the detector misses
+            roi, scores, failed = estimated, last.face.scores, last.failed_validations + 1
+        if failed > THRESHOLDS.max_failed_validations:
+            return None
+        face = finder.refine(picture, [roi], video=True)
+        if finder.verifier.crop_scores(face)[0] < finder.min_score:
+            return None
+        face = finder.locator.finish(picture, finder.verifier.scored(face, scores))
+        return Followed(replace(face, ids=last.face.ids), roi, flow_window(picture, roi), failed)
+
+    def begin(self, picture: Picture, face: Faces, lost: list[Followed]) -> Followed:
+        """Start to follow a detected face, under the id of one just lost there, or a new one."""
+        there = [e for e in lost if iou(face.boxes, e.face.boxes)[0, 0] > THRESHOLDS.same_id]
+        if there:
+            lost[:] = [each for each in lost if each is not there[0]]
+        face = replace(face, ids=there[0].face.ids) if there else face.numbered(self.new_id())
+        roi = self.finder.layout.upright_roi(face.points[0])._replace(angle=0.0)
+        return Followed(face, roi, flow_window(picture, roi))
 
     def is_new(self, face: Faces) -> bool:
-        return all(iou(face.boxes, each.face.boxes)[0, 0] < 0.3 for each in self.followed)
+        """Return whether the face is none of those followed in this frame."""
+        overlaps = (iou(face.boxes, each.face.boxes)[0, 0] for each in self.followed)
+        return all(overlap < THRESHOLDS.duplicate for overlap in overlaps)

@@ -1,53 +1,75 @@
 """The search for new faces in video, spread over frames."""
 
 import math
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import Picture
-from mxfacelm.vision.detectors import Sweep
-from mxfacelm.vision.finder import EVIDENCE, STRONG_EVIDENCE, Finder
+from mxfacelm.geometry.pictures import Picture
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.vision.detectors import PyramidLevel
+from mxfacelm.vision.finder import THRESHOLDS, Finder
 
-PIXELS_A_SECOND = 100_000
-"""What each sweep may read. Large faces are cheap to find, so they are found sooner."""
-SOONEST, LATEST = 0.2, 1.0
-"""The bounds on the seconds between two runs of a sweep."""
-IDLE_HASTE = 6
-"""How much more often the search runs while there is no face to follow."""
+
+@dataclass(frozen=True)
+class Schedule:
+    """How often each level of the detector's pyramid runs."""
+
+    pixels_a_second: float = 100_000
+    """What each level may read. Large faces are cheap to find, so they are found sooner."""
+    soonest: float = 0.2
+    """The fewest seconds between two runs of a level."""
+    latest: float = 1.0
+    """The most seconds between two runs, which bounds how long a new face goes unnoticed."""
+    idle_haste: float = 6
+    """How many times as often the levels run while there is no face to spend the time on."""
+    turned_seconds: float = 2.0
+    """The seconds without a face between two full searches, which also turn the picture."""
+
+    def interval(self, level: PyramidLevel) -> float:
+        """Return the seconds between two runs of this level."""
+        return min(max(level.pixels / self.pixels_a_second, self.soonest), self.latest)
+
+
+SCHEDULE = Schedule()
 
 
 class Search:
+    """Remembers when each pyramid level last ran, and runs those that are due."""
+
     def __init__(self, finder: Finder) -> None:
         self.finder = finder
         self.shape: tuple[int, ...] = ()
-        self.sweeps: list[Sweep] = []
+        self.levels: list[PyramidLevel] = []
         self.waited: list[float] = []
         self.idle = math.inf
-        """Seconds without a face since the last search that also turned the picture."""
+        """The seconds without a face since the last full search."""
 
     def __call__(
-        self, picture: Picture, known: Faces, missing: list[np.ndarray], elapsed: float, now: bool
+        self, picture: Picture, known: Faces, missing: Sequence[Roi], elapsed: float, now: bool
     ) -> Faces:
-        """Faces other than the `known`: by the sweeps that are due, or by all of them `now`, and
-        then near the `missing` squares.
+        """Return the faces other than the `known`, `elapsed` seconds after the last call.
+
+        With `now`, every level runs. The `missing` ROIs, where faces were lost, are always tried.
         """
         finder, faces = self.finder, known
         if picture.shape != self.shape:
             self.shape, self.idle = picture.shape, math.inf
-            self.sweeps = finder.detector.sweeps(picture.shape, finder.smallest(picture.shape))
-            self.waited = [0.0] * len(self.sweeps)
-        self.idle = 0.0 if len(known) else self.idle + elapsed
-        if self.idle > 2 * LATEST and not missing:
+            self.levels = finder.detector.pyramid(self.shape, finder.smallest_face(self.shape))
+            self.waited = [0.0] * len(self.levels)
+        self.idle = 0.0 if known else self.idle + elapsed
+        if self.idle > SCHEDULE.turned_seconds and not missing:
             self.idle = 0.0
-            return finder.find(picture, STRONG_EVIDENCE)
+            return finder.search(picture, THRESHOLDS.strong_evidence)
 
-        for i, sweep in enumerate(self.sweeps):
-            self.waited[i] += elapsed * (1 if len(known) else IDLE_HASTE)
-            due = self.waited[i] >= min(max(sweep.pixels / PIXELS_A_SECOND, SOONEST), LATEST)
-            if (now or due) and not finder.full(len(faces)):
+        for i, level in enumerate(self.levels):
+            self.waited[i] += elapsed * (1 if known else SCHEDULE.idle_haste)
+            due = now or self.waited[i] >= SCHEDULE.interval(level)
+            if due and not finder.has_enough(len(faces)):
                 self.waited[i] = 0.0
-                faces = finder.confirm(picture, sweep.run(picture), faces, STRONG_EVIDENCE)
-        for square in missing:
-            faces = finder.confirm(picture, finder.near(picture, square), faces, EVIDENCE)
+                found = level.run(picture)
+                faces = finder.confirm(picture, found, faces, THRESHOLDS.strong_evidence)
+        for roi in missing:
+            found = finder.detector.near(picture, roi)
+            faces = finder.confirm(picture, found, faces, THRESHOLDS.evidence)
         return faces[len(known) :]

@@ -1,76 +1,107 @@
 """One face's state in the default tracker."""
 
 import math
+from dataclasses import dataclass
 
-import numpy as np
-
-from mxfacelm.geometry import Picture
-from mxfacelm.tracking.looks import face_look, unlike
+from mxfacelm.faces import Faces
+from mxfacelm.geometry.pictures import Picture
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.tracking.appearance import distance, face_descriptor
 from mxfacelm.tracking.smoothing import smoothed
-from mxfacelm.vision.finder import upright_square
 
-SAME_FACE, SAME_ACROSS_CUT = 0.2, 0.08
-"""How `unlike` itself a face may look and keep its id: at rest, and where there may be a cut."""
+
+@dataclass(frozen=True)
+class Thresholds:
+    """How a track predicts its face, and how much the face may change and keep its id."""
+
+    same_face: float = 0.2
+    """The appearance distance that is allowed from one frame to the next."""
+    same_across_cut: float = 0.08
+    """The same where there may be a cut, which often puts another person in the same place."""
+    per_change: float = 2.0
+    """What is allowed on top for each unit of the last change, since a turning head goes on."""
+    per_second: float = 0.6
+    """What is allowed on top for each second that the face was not seen."""
+    most: float = 0.5
+    """The most that is ever allowed. Strangers lie at about this distance."""
+    covered: float = 0.5
+    """The least factor on the distance of a face that has become less visible."""
+    still_clear: float = 0.95
+    """The share of its best visibility from which a face counts as uncovered."""
+    visibility_seconds: float = 10.0
+    """The time constant with which that best visibility is forgotten."""
+    velocity_seconds: float = 0.05
+    """The time constant of the velocity's running mean."""
+    prediction_seconds: float = 0.5
+    """For how long a hidden face is expected to keep moving."""
+
+
+THRESHOLDS = Thresholds()
+
+
+class Observation:
+    """One of the `faces` of a picture, with what a tracker compares it by."""
+
+    def __init__(self, picture: Picture, faces: Faces, index: int, visibility: float) -> None:
+        self.layout, self.visibility = faces.layout, visibility
+        self.points, self.confidence = faces.points[index], faces.confidence[index]
+        self.score: float = faces.scores.item(index)
+        self.roi = self.layout.upright_roi(self.points)
+        self.descriptor = face_descriptor(picture, self.roi, self.layout.centre(self.points))
 
 
 class Track:
     """A face that is being followed, or was until `unseen` seconds ago."""
 
-    def __init__(self, identity: int, points: np.ndarray, look: np.ndarray) -> None:
-        self.id = identity
-        self.points, self.square = points, upright_square(points)
-        self.velocity = (0.0, 0.0)
-        """Of the square's centre, in pixels a second."""
-        self.look = self.clear_look = look
-        """The latest look, and the latest one from before anything began to cover the face."""
-        self.change = 0.0
-        """How unlike the last two looks were."""
-        self.clarity = 0.0
-        self.confidence, self.score = np.full(len(points), np.nan, np.float32), math.nan
+    def __init__(self, identity: int, first: Observation) -> None:
+        self.id, self.last, self.points = identity, first, first.points
         self.unseen = 0.0
+        self.velocity = (0.0, 0.0)
+        """The velocity of the ROI's centre, in pixels a second."""
+        self.clear_descriptor = first.descriptor
+        """The latest descriptor from before anything began to cover the face."""
+        self.change = 0.0
+        """The distance between the last two descriptors."""
+        self.best_visibility = 0.0
 
-    def expected(self) -> np.ndarray:
-        """The square in which the face should now be."""
-        ahead = min(self.unseen, 0.5)
-        return self.square + (self.velocity[0] * ahead, self.velocity[1] * ahead, 0, 0)
+    def expected_roi(self) -> Roi:
+        """Return the ROI in which the face should now be."""
+        ahead = min(self.unseen, THRESHOLDS.prediction_seconds)
+        return self.last.roi.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
 
-    def strangeness(self, sighting: Sighting, cut: bool) -> float:
-        """Under 1 if the sighting looks like this face. Unless there may be a `cut`, more is
-        allowed for a face that is changing already, has been away, or is partly covered.
+    def mismatch(self, seen: Observation, cut: bool) -> float:
+        """Return the appearance distance to this face over the allowed one, so under 1 is a match.
+
+        Unless there may be a `cut`, more is allowed for a face that is changing already, has been
+        away, or is partly covered.
         """
-        least = min(unlike(sighting.look, self.look), unlike(sighting.look, self.clear_look))
+        limits = THRESHOLDS
+        least = distance(seen.descriptor, self.last.descriptor)
+        if self.clear_descriptor is not self.last.descriptor:
+            least = min(least, distance(seen.descriptor, self.clear_descriptor))
         if cut:
-            return least / SAME_ACROSS_CUT
-        if sighting.clarity < self.clarity:
-            least *= max(sighting.clarity / self.clarity, 0.5)
-        return least / min(SAME_FACE + 2 * self.change + 0.6 * self.unseen, 2.5 * SAME_FACE)
+            return least / limits.same_across_cut
+        if seen.visibility < self.best_visibility:
+            least *= max(seen.visibility / self.best_visibility, limits.covered)
+        allowed = limits.same_face + limits.per_change * self.change
+        return least / min(allowed + limits.per_second * self.unseen, limits.most)
 
-    def see(self, sighting: Sighting, smooth: bool) -> None:
+    def update(self, seen: Observation, smooth: bool) -> None:
         """Take in the face as it is now."""
-        elapsed, (x, y) = self.unseen, (sighting.square - self.square)[:2].tolist()
+        elapsed, last = self.unseen, self.last
         if elapsed:
-            keep = math.exp(-elapsed / 0.05)
+            keep = math.exp(-elapsed / THRESHOLDS.velocity_seconds)
             self.velocity = (
-                keep * self.velocity[0] + (1 - keep) * x / elapsed,
-                keep * self.velocity[1] + (1 - keep) * y / elapsed,
+                keep * self.velocity[0] + (1 - keep) * (seen.roi.x - last.roi.x) / elapsed,
+                keep * self.velocity[1] + (1 - keep) * (seen.roi.y - last.roi.y) / elapsed,
             )
-        points, side = sighting.points, float(sighting.square[2])
-        self.points = smoothed(self.points, points, side, elapsed) if smooth else points
-        self.change = unlike(sighting.look, self.look)
-        self.square, self.look, self.unseen = sighting.square, sighting.look, 0.0
-        self.confidence, self.score = sighting.confidence, sighting.score
-        self.clarity *= math.exp(-elapsed / 10)
-        if not sighting.clarity < 0.95 * self.clarity:
-            self.clear_look, self.clarity = sighting.look, max(sighting.clarity, self.clarity)
-
-
-class Sighting:
-    """A face as one frame shows it."""
-
-    def __init__(
-        self, picture: Picture, points: np.ndarray, confidence: np.ndarray, score: float
-    ) -> None:
-        self.points, self.confidence, self.score = points, confidence, score
-        self.clarity = float(confidence.sum()) / len(points)
-        self.square = upright_square(points)
-        self.look = face_look(picture, self.square, points)
+        points = seen.points
+        self.points = (
+            smoothed(seen.layout, self.points, points, seen.roi.side, elapsed) if smooth else points
+        )
+        self.change = distance(seen.descriptor, last.descriptor)
+        self.last, self.unseen = seen, 0.0
+        self.best_visibility *= math.exp(-elapsed / THRESHOLDS.visibility_seconds)
+        if seen.visibility >= THRESHOLDS.still_clear * self.best_visibility:
+            self.clear_descriptor = seen.descriptor
+            self.best_visibility = max(seen.visibility, self.best_visibility)

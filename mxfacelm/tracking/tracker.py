@@ -7,7 +7,7 @@ import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.geometry import Picture
+from mxfacelm.geometry.pictures import Picture
 from mxfacelm.inputs.frames import Frame
 from mxfacelm.inputs.images import read_image
 from mxfacelm.vision.finder import Finder
@@ -51,6 +51,11 @@ class Tracker:
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         """The faces `elapsed` seconds after the last frame; if `boxes` are given, those in them."""
         raise NotImplementedError
+
+    def new_id(self) -> int:
+        """Return an id that no face of this video has had."""
+        self.next_id += 1
+        return self.next_id - 1
 
     def detect(self, picture: Picture, boxes: np.ndarray | None) -> Faces:
         return self.finder.find(picture) if boxes is None else self.finder.in_boxes(picture, boxes)

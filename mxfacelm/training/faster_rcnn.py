@@ -15,7 +15,7 @@ from mxfacelm.nets.compat import Block, HybridBlock, autograd, mx
 from mxfacelm.nets.faster_rcnn import MAX_LABELS, STRIDE, FasterRcnn
 from mxfacelm.training.data import Arrays
 from mxfacelm.training.losses import cross_entropy
-from mxfacelm.vision.faster_rcnn import fitted
+from mxfacelm.vision.detectors.faster_rcnn import fitted
 
 ANCHORS_PER_IMAGE = 256
 SMALLEST_FACE = 8

@@ -1,1 +1,1 @@
-"""Face detectors and landmark locators, each kind behind one small protocol."""
+"""From a picture to its faces: detectors propose ROIs, and locators place the points in them."""

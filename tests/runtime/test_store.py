@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker
+from mxfacelm.geometry.roi import Roi
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import stored_graphs
 from mxfacelm.runtime.model import Model
@@ -25,9 +26,9 @@ def on_gluon(name):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "detector"])
 def test_onnx_and_gluon_find_the_same_points(name):
-    squares = np.array([[224.0, 128, 120, 0], [226, 126, 125, 0.1]])
+    rois = [Roi(224, 128, 120), Roi(226, 126, 125, 0.1)]
     a, b = (
-        make_locator(model)(scenes.photo("astronaut"), squares).points[..., :2]
+        make_locator(model)(scenes.photo("astronaut"), rois).points[..., :2]
         for model in (store.load(name), on_gluon(name))
     )
     assert np.linalg.norm(a - b, axis=-1).mean() < 0.5  # pixels, on a face of 100
@@ -38,7 +39,7 @@ def test_onnx_and_gluon_detect_the_same_face():
         make_detector(model).at(0.4, scenes.photo("astronaut"))
         for model in (store.load("detector"), on_gluon("detector"))
     )
-    assert a.squares[0] == pytest.approx(b.squares[0], abs=5)
+    assert a.rois[0] == pytest.approx(b.rois[0], abs=5)
     assert a.scores[0] == pytest.approx(b.scores[0], abs=0.05)
 
 

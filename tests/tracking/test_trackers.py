@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Landmarker
+from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pose import mean_face
 from mxfacelm.tracking.median_flow import grid_points, median_flow
 from mxfacelm.tracking.smoothing import smoothed
@@ -71,9 +72,13 @@ def test_smoothing_keeps_a_blink_and_follows_the_clock():
     shut = open_eyes.copy()
     shut[[37, 38, 43, 44]] = shut[[41, 40, 47, 46]]
     side = 1.2 * np.ptp(open_eyes[:, 0])
-    assert smoothed(open_eyes, shut, side, 1 / 30)[:, :2] == pytest.approx(shut[:, :2], abs=0.05)
+    assert smoothed(IBUG_68, open_eyes, shut, side, 1 / 30)[:, :2] == pytest.approx(
+        shut[:, :2], abs=0.05
+    )
     nudged = open_eyes + np.float32([0.1, 0, 0])
-    soon, late = (smoothed(open_eyes, nudged, side, t)[0, 0] - open_eyes[0, 0] for t in (0.01, 3))
+    soon, late = (
+        smoothed(IBUG_68, open_eyes, nudged, side, t)[0, 0] - open_eyes[0, 0] for t in (0.01, 3)
+    )
     assert soon < 0.01 and late > 0.09
 
 

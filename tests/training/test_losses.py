@@ -7,7 +7,7 @@ from mxfacelm.training import losses
 from mxfacelm.training.muon import muon_step
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.windows import cell_targets
-from mxfacelm.vision.locators import peaks
+from mxfacelm.vision.locators.maps import peaks
 
 POINTS = np.random.default_rng(0).uniform(-0.4, 0.4, (1, 68, 3))
 

@@ -1,0 +1,26 @@
+"""Locators find the points in ROIs. To add a kind, write its class and list it in `KINDS`."""
+
+from collections.abc import Callable
+
+from mxfacelm.errors import Error
+from mxfacelm.runtime.model import Model
+from mxfacelm.vision.locators.base import Locator
+from mxfacelm.vision.locators.cascade import CascadeLocator
+from mxfacelm.vision.locators.maps import MapsLocator
+from mxfacelm.vision.locators.points import PointsLocator
+
+__all__ = ["KINDS", "CascadeLocator", "Locator", "make_locator"]
+
+KINDS: dict[str, Callable[[Model], Locator]] = {
+    "points": PointsLocator,
+    "maps": MapsLocator,
+    "cascade": CascadeLocator,
+}
+"""The locator for each `Model.kind`."""
+
+
+def make_locator(model: Model) -> Locator:
+    """Return the locator that reads this kind of model."""
+    if model.kind not in KINDS:
+        raise Error("this model is a face detector, and gives no landmarks")
+    return KINDS[model.kind](model)

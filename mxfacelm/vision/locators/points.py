@@ -1,0 +1,22 @@
+"""Runs `lite` and `accurate`, whose graphs give the points themselves."""
+
+import math
+
+import numpy as np
+
+from mxfacelm.vision.locators.base import Refinement
+from mxfacelm.vision.locators.crops import CropLocator, Prediction
+from mxfacelm.vision.odds import sigmoid
+
+
+class PointsLocator(CropLocator):
+    """Reads the outputs of `nets.lite.LiteLandmarks`."""
+
+    has_face_score = True
+    refinement = Refinement(photo=(-math.inf, 1.0), video=(2.0, 2.0))
+
+    def predict(self, crops: np.ndarray) -> Prediction:
+        points, confidence, scores = self.graph(crops)[:3]
+        z = points[..., 2]  # exactly 0 from a network whose training data had no depth
+        z -= z.sum(1, keepdims=True) / len(self.layout) if z.any() else np.nan
+        return Prediction(points, sigmoid(confidence), sigmoid(scores[:, 0]))
