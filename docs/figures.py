@@ -1,4 +1,4 @@
-"""Draws the manual's pictures: `python docs/figures.py`."""
+"""Draw the manual's pictures: `python docs/figures.py`."""
 
 from pathlib import Path
 
@@ -7,27 +7,46 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from mxfacelm import Landmarker
+from mxfacelm import Faces, Landmarker, draw
 from mxfacelm.geometry.layouts import IBUG_68
-from mxfacelm.geometry.pose import head_angles, mean_face, rotations
-from mxfacelm.inputs.images import read_image
-from mxfacelm.outputs.drawing import draw
+from mxfacelm.geometry.pose import mean_face
 
 DOCS = Path(__file__).parent
 
 
+def portrait(name: str, reach: float) -> tuple[np.ndarray, Faces]:
+    """Return a bundled photo, enlarged around its face to `reach` face heights, with that face."""
+    landmarker = Landmarker(max_faces=1)
+    photo = Image.open(DOCS.parent / "mxfacelm" / "photos" / f"{name}.jpg")
+    x0, y0, x1, y1 = landmarker.detect(photo).boxes[0].tolist()
+    x, y, half = (x0 + x1) / 2, 0.55 * y0 + 0.45 * y1, reach * (y1 - y0) / 2
+    box = x - half, y - half, x + half, y + half
+    image = np.asarray(photo.resize((720, 720), Image.Resampling.LANCZOS, box))
+    return image, landmarker.detect(image)
+
+
 def overlay() -> None:
-    """Both bundled portraits, side by side."""
-    panels = []
-    for name, box in ("grace_hopper", (65, 30, 465, 430)), ("astronaut", (114, 10, 334, 230)):
-        photo = Image.fromarray(read_image(DOCS.parent / "mxfacelm" / "photos" / f"{name}.jpg"))
-        image = np.asarray(photo.resize((400, 400), box=box))
-        panels.append(draw(image, Landmarker().detect(image)))
-    Image.fromarray(np.hstack(panels)).save(DOCS / "overlay.jpg", quality=90)
+    """Draw the README's picture: 2-D points and pupils, 3-D points, and those from the side."""
+    figure = Figure(figsize=(12, 4.35), layout="constrained")
+    flat, solid, side = figure.subplots(1, 3)
+    image, faces = portrait("grace_hopper", 1.45)
+    flat.imshow(draw(image, faces, "2d"))
+    image, faces = portrait("astronaut", 1.45)
+    solid.imshow(draw(image, faces, "3d"))
+
+    centre = faces.points[0].mean(0)
+    turned = Rotation.from_euler("y", 22, degrees=True).apply(faces.points[0] - centre) + centre
+    faces = Faces(turned[None], faces.scores, faces.confidence, faces.ids)
+    side.imshow(draw(np.full_like(image, (24, 28, 38)), faces))
+    titles = "2-D points and pupils", "3-D points", "The same 3-D points, turned by 22°"
+    for axes, title in zip((flat, solid, side), titles, strict=True):
+        axes.set_title(title, fontsize=14)
+        axes.axis("off")
+    figure.savefig(DOCS / "overlay.jpg", pil_kwargs={"quality": 90})
 
 
 def pose() -> None:
-    """The mean face turned about each axis, titled with the angle that `Faces.pose` reports."""
+    """Draw the mean face turned about each axis, titled with the angle that `Faces` reports."""
     figure = Figure(figsize=(7.5, 3), layout="constrained")
     turns = [
         ("yaw", "y", 30, "to our left"),
@@ -36,18 +55,18 @@ def pose() -> None:
     ]
     for i, (name, axis, degrees, way) in enumerate(turns):
         points = Rotation.from_euler(axis, degrees, degrees=True).apply(mean_face())
-        title = f"{name} {head_angles(rotations(mean_face(), points[None]))[0, i]:+.0f}°: {way}"
-        axes = figure.add_subplot(1, 3, i + 1, title=title)
+        angle = Faces(points[None], np.ones(1), np.ones((1, 68)), np.arange(1)).pose[0, i]
+        axes = figure.add_subplot(1, 3, i + 1, title=f"{name} {angle:+.0f}°: {way}")
         for contour in IBUG_68.contours:
             axes.plot(points[contour, 0], -points[contour, 1], "C0")
-        reach = 1.2 * np.abs(mean_face()).max()
+        reach = 1.35 * np.abs(mean_face()).max()
         axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect=1)
         axes.axis("off")
     figure.savefig(DOCS / "pose.png")
 
 
 def chart() -> None:
-    """Error against time, from the table of models in performance.md."""
+    """Chart error against time, from the table of models in performance.md."""
     section = (DOCS / "performance.md").read_text("utf-8").split("## Models and peers")[1]
     lines = [line for line in section.split("\n## ")[0].splitlines() if line.startswith("|")]
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")
