@@ -1,15 +1,17 @@
-"""Find 3-D facial landmarks in photos, folders, videos, cameras and streams."""
+"""Find facial landmarks in photos, folders, videos, cameras and streams."""
 
 import argparse
 import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from mxfacelm import __version__
 from mxfacelm.common import command
 from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.jobs.run import run_job
-from mxfacelm.jobs.settings import Search, Settings
-from mxfacelm.outputs.writers import FORMATS
+from mxfacelm.jobs.settings import Excerpt, Search, Settings, Tracking
+from mxfacelm.outputs.formats import FORMATS, Style
+from mxfacelm.runtime.store import BUNDLED
 
 
 def _formats(text: str) -> tuple[str, ...]:
@@ -35,9 +37,29 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _seconds(text: str) -> float:
+    if not 0 <= _number(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, 0 or more")
+    return float(text)
+
+
+def _probability(text: str) -> float:
+    if not 0 < _number(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+    return float(text)
+
+
 def _model(text: str) -> str:
-    """A run's path is made absolute for the sake of workers; a bare word may be a bundled name."""
-    return str(Path(text).absolute()) if Path(text).name != text else text
+    """Make a run's folder absolute, so that it means the same to a cluster's workers."""
+    is_bundled = text in {folder.name for folder in BUNDLED.iterdir()}
+    return str(Path(text).absolute()) if text and Path(text).is_dir() and not is_bundled else text
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,14 +68,30 @@ def _parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog="Exit status: 0 done (no face is not an error), 1 some input failed, "
         "2 wrong usage, 130 stopped. Run again, it skips what is finished.",
+        suggest_on_error=True,
     )
+    parser.add_argument("--version", action="version", version=f"mxfacelm {__version__}")
     parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="a photo, video, folder, camera index or URL"
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a photo, video, folder, camera index, URL, or numbered images such as f_%%04d.png",
     )
 
     add = parser.add_argument_group("results").add_argument
     add("-o", "--output", type=Path, metavar="DIR", help="default: ./landmarks")
     add("--format", type=_formats, help=f"any of {','.join(FORMATS)}; default: overlay,json")
+    add(
+        "--points",
+        choices=["2d", "3d"],
+        default=Style.points,
+        help="the points in overlays and .pts files; default: %(default)s",
+    )
+    add(
+        "--crop",
+        choices=["arcface", "ffhq"],
+        help="the alignment of --format crops: arcface (112 px, default) or ffhq (1024 px)",
+    )
     add("--stdout", action="store_true", help="JSON Lines on standard output, and no files")
     add("--show", action="store_true", help="show the overlay in a window; q quits")
 
@@ -62,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
         "--model",
         type=_model,
         default=Search.model,
-        help="lite (default), accurate, hourglass, cascade or a trained run",
+        help="lite (default), accurate, another bundled model, or a trained run's folder",
     )
     add(
         "--detector",
@@ -85,9 +123,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--max-faces", type=_positive, metavar="N", help="the most faces in a picture")
     add(
+        "--min-score",
+        type=_probability,
+        metavar="P",
+        help="the lowest score that counts as a face; raise it for fewer false faces",
+    )
+
+    add = parser.add_argument_group("video").add_argument
+    add("--start", type=_seconds, metavar="SECONDS", help="skip the frames before this time")
+    add("--end", type=_seconds, metavar="SECONDS", help="stop before this time")
+    add("--every", type=_positive, default=1, metavar="N", help="use only every Nth frame")
+    add(
         "--tracker",
         choices=["flow", "dtd", "none"],
-        default=Search.tracker,
+        default=Tracking.tracker,
         help="flow (default), dtd (Cai et al.) or none (frame by frame)",
     )
     add("--no-smooth", action="store_true", help="leave a video's landmarks unsmoothed")
@@ -103,7 +152,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
     args = parser.parse_intermixed_args(argv)
-    if "" in args.inputs:  # an unset shell variable, which would otherwise mean the whole folder
+    if "" in args.inputs:  # An unset shell variable would otherwise mean the whole folder.
         parser.error("an INPUT is empty")
     if args.stdout and (args.output or args.format not in (None, ("json",))):
         parser.error("--stdout writes JSON Lines and no files: leave out -o and --format")
@@ -111,6 +160,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(
             f"--min-face starts at {SMALLEST_MIN_FACE}, and --max-faces ends at {MAX_FACES}"
         )
+    if args.end is not None and args.end <= (args.start or 0):
+        parser.error("--end must be later than --start")
+    if args.crop and "crops" not in (args.format or ()):
+        parser.error("--crop needs --format crops")
     if args.jobs and args.cluster:
         parser.error("give --jobs or --cluster, not both")
     if args.show and (args.cluster or (args.jobs or 1) > 1):
@@ -121,12 +174,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         device=args.device,
         min_face=args.min_face,
         max_faces=args.max_faces,
+        min_score=args.min_score,
         boxes=tuple(args.box) if args.box else None,
-        tracker=args.tracker,
-        smooth=not args.no_smooth,
     )
-    output = None if args.stdout else (args.output or Path("landmarks")).absolute()
-    settings = Settings(output, args.format or Settings.formats, search, args.show)
+    settings = Settings(
+        output=None if args.stdout else (args.output or Path("landmarks")).absolute(),
+        formats=args.format or Settings.formats,
+        search=search,
+        tracking=Tracking(args.tracker, smooth=not args.no_smooth),
+        excerpt=Excerpt(args.start or None, args.end, args.every),
+        style=Style(args.points, args.crop or Style.crop),
+        show=args.show,
+    )
     return run_job(args.inputs, settings, args.jobs, args.cluster)
 
 

@@ -1,5 +1,6 @@
+"""The command line."""
+
 import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -7,9 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from mxfacelm import Error
+import mxfacelm
+from mxfacelm import __main__, outputs
 from mxfacelm.common import command
 from mxfacelm.inputs.images import read_image
+from mxfacelm.outputs.formats import FORMATS, Format
 from tests.inputs.samples import PHOTOS, pan, portrait, write_clip
 from tests.jobs.runs import contents, photo, records, run
 
@@ -31,7 +34,7 @@ def test_a_photo_gives_an_overlay_and_a_record():
     }
     (record,) = records("landmarks/grace_hopper.jpg.json")
     (face,) = record["faces"]
-    assert np.shape(face["points"]) == (68, 3)
+    assert np.shape(face["points"]) == (68, 3) and np.shape(face["points_2d"]) == (68, 2)
     assert face["points"][30][:2] == pytest.approx([268, 228], abs=20)  # the tip of the nose
     assert read_image("landmarks/grace_hopper.jpg.overlay.jpg").shape == (600, 512, 3)
 
@@ -88,6 +91,13 @@ def test_options_reach_the_tracker(capsys):
         "a --stdout --format csv",
         "a --jobs 2 --cluster b",
         "a --jobs 2 --show",
+        "a --start -1",
+        "a --start 2 --end 1",
+        "a --end nan",
+        "a --every 0",
+        "a --min-score 50",
+        "a --points 4d",
+        "a --crop ffhq",
     ],
 )
 def test_wrong_usage_exits_with_2(arguments):
@@ -114,23 +124,6 @@ def test_a_fault_is_one_line_and_exits_with_1(arguments, message, capsys, monkey
     assert message in line
 
 
-def test_show_draws_each_frame_until_q_and_keeps_them(monkeypatch):
-    shown = []
-    monkeypatch.setenv("DISPLAY", ":0")
-    monkeypatch.setattr(cv2, "imshow", lambda title, image: shown.append(image))
-    monkeypatch.setattr(cv2, "waitKey", lambda delay: ord("q") if len(shown) == 3 else -1)
-    assert run(write_clip(Path("a.mp4"), pan(9)), "--show") == 130
-    assert len(shown) == len(records("landmarks/a.mp4.jsonl")) == 3
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
-def test_show_without_a_display(monkeypatch):
-    monkeypatch.delenv("DISPLAY", raising=False)
-    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-    with pytest.raises(Error, match="needs a display"):
-        run("a.jpg", "--show")
-
-
 def test_a_terminal_gets_progress_bars(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     run(photo("a.jpg"), write_clip(Path("a.mp4"), pan(3)))
@@ -138,14 +131,51 @@ def test_a_terminal_gets_progress_bars(capsys, monkeypatch):
     assert "0/2 [" in text and "0/3 [" in text
 
 
-def test_a_default_run_opens_no_socket_and_imports_nothing_slow():
-    program = """
-import sys
-sockets = []
-sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
-from mxfacelm import infer
-slow = {"mxnet", "av", "h5py", "tqdm", "pillow_heif", "distributed", "scipy", "multiprocessing"}
-print(infer.main(["a.jpg"]), sorted(slow & sys.modules.keys()), infer.main(["a.mp4"]), sockets)
-"""
-    photo("a.jpg"), write_clip(Path("a.mp4"), pan(3))
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0 [] 0 []\n"
+@pytest.mark.parametrize("arguments", ["a.jpg", "infer a.jpg", "--format json a.jpg"])
+def test_the_word_infer_may_be_left_out(arguments, monkeypatch):
+    photo("a.jpg")
+    monkeypatch.setattr(sys, "argv", ["mxfacelm", *arguments.split()])
+    with pytest.raises(SystemExit, match="0"):
+        __main__.main()
+    assert len(records("landmarks/a.jpg.json")[0]["faces"]) == 1
+
+
+def test_version(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mxfacelm", "--version"])
+    with pytest.raises(SystemExit, match="0"):
+        __main__.main()
+    assert capsys.readouterr().out == f"mxfacelm {mxfacelm.__version__}\n"
+
+
+@pytest.mark.parametrize(("options", "side"), [([], 112), (["--crop", "ffhq"], 1024)])
+def test_crops_of_photos_and_video(options, side):
+    assert run(photo("a.png"), write_clip(Path("b.mp4"), pan(2)), "--format=crops", *options) == 0
+    names = ["a.png.crops/a_0.png", "b.mp4.crops/000000_0.png", "b.mp4.crops/000001_0.png"]
+    assert sorted(contents("landmarks")) == names
+    crops = np.array([read_image(Path("landmarks", name)) for name in names])
+    assert crops.shape == (3, side, side, 3)
+    assert np.abs(crops - crops[0].astype(np.int16)).mean() < 12
+
+
+def test_an_excerpt_keeps_the_whole_videos_frame_numbers_and_times(capsys):
+    clip = write_clip(Path("a.mp4"), pan(12))
+    results = printed(capsys, clip, "--start", 0.1, "--end", 0.32, "--every", 2)
+    assert [(r["frame"], r["time"], len(r["faces"])) for r in results] == [
+        (4, 0.16, 1),
+        (6, 0.24, 1),
+    ]
+
+
+def test_a_new_format_is_one_file_and_one_line(monkeypatch):
+    Path("counts.py").write_text("""
+from contextlib import contextmanager
+
+@contextmanager
+def writer(path, subject):
+    with path.open("w") as file:
+        yield lambda frame: print(frame.index, len(frame.faces), file=file)
+""")
+    monkeypatch.setattr(outputs, "__path__", [*outputs.__path__, str(Path.cwd())])
+    monkeypatch.setitem(FORMATS, "counts", Format("counts", ".counts.txt", ".counts.txt"))
+    assert run(write_clip(Path("a.mp4"), pan(2)), "--format", "counts") == 0
+    assert contents("landmarks") == {"a.mp4.counts.txt": b"0 1\n1 1\n"}

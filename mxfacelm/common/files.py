@@ -10,22 +10,41 @@ from typing import Any
 
 from mxfacelm.errors import Error
 
+_LONGEST_NAME = 200
+"""In bytes, of the 255 that file systems allow."""
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden path beside `path`; what is written there becomes `path` on success."""
+    """Yield a hidden path beside `path`. What is written there becomes `path` on success.
+
+    Whatever was at `path` is replaced, so the caller must first make sure that it is ours.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".part-{os.getpid()}-{path.name}")
+    # Process ids would repeat between threads, containers and machines that share a folder.
+    draft = path.with_name(f".part-{os.urandom(4).hex()}-{shortened(path.name)}")
     try:
         yield draft
         if draft.is_dir() and path.is_dir():
             shutil.rmtree(path)
         draft.replace(path)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        else:
-            draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, or a folder with all that it holds. A missing one is no fault."""
+    if path.is_dir(follow_symlinks=False):
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def shortened(name: str) -> str:
+    """Return as much of a file's name as leaves room for an ending and a draft's prefix."""
+    while len(os.fsencode(name)) > _LONGEST_NAME:
+        name = name[:-1]
+    return name
 
 
 def write_manifest(path: Path, version: int, fields: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""From the command line's inputs to a stream of tasks, one for each file, stream or camera."""
+"""Turning the user's inputs into tasks, one for each file, stream or camera."""
 
 import os
 import re
@@ -8,17 +8,9 @@ from pathlib import Path
 
 from mxfacelm.common.command import describe
 from mxfacelm.inputs import sources
+from mxfacelm.inputs.kinds import PHOTO_ENDINGS
 from mxfacelm.jobs.outcome import Outcome
-from mxfacelm.jobs.results import is_result
-
-PHOTO_ENDINGS = re.compile(
-    r"\.(jpe?g|jfif|mpo|png|bmp|webp|tiff?|hei[cf]|hif|avif|p[bgpn]m|jp2)$", re.IGNORECASE
-)
-VIDEO_ENDINGS = re.compile(
-    r"\.(mp4|m4v|mov|qt|mkv|webm|avi|wmv|asf|flv|mpe?g|m2v|ts|m2?ts|vob|3g[p2]|og[vg]|mxf|dv|y4m"
-    r"|h?26[45]|hevc|mjpe?g)$",
-    re.IGNORECASE,
-)
+from mxfacelm.jobs.receipts import is_result
 
 
 @dataclass(frozen=True)
@@ -36,20 +28,22 @@ class Task:
 
     @property
     def looks_like_photo(self) -> bool:
-        """By its name alone."""
-        return isinstance(self.source, Path) and bool(PHOTO_ENDINGS.search(self.source.name))
+        """Whether this is one file with a photo's ending. The file is not opened."""
+        source = self.source
+        is_image = isinstance(source, Path) and PHOTO_ENDINGS.search(source.name)
+        return bool(is_image) and not sources.numbered_files(Path(str(source)))
 
 
 def find(inputs: Sequence[str]) -> Iterator[Task | Outcome]:
-    """The tasks in a fixed order, each once, and an `Outcome` for whatever is passed over.
+    """Yield each task once, in a fixed order, and an `Outcome` for whatever is passed over.
 
     Folders are read as the job goes, so memory does not grow with it. Names mirror the inputs'
     places under the deepest folder that holds them all.
     """
     parsed = [sources.parse(text) for text in inputs]
     places = {path: _absolute(path) for path in parsed if isinstance(path, Path)}
-    folders = {place for place in places.values() if os.path.isdir(place)}  # noqa: PTH112
-    roots: dict[str, Path] = {}  # one for each drive
+    folders = {place for place in places.values() if place.is_dir()}
+    roots: dict[str, Path] = {}  # Windows has one for each drive.
     for place in places.values():
         home = place if place in folders else place.parent
         roots[place.anchor] = Path(os.path.commonpath([home, roots.get(place.anchor, home)]))
@@ -73,11 +67,12 @@ def find(inputs: Sequence[str]) -> Iterator[Task | Outcome]:
 
 
 def _absolute(path: Path) -> Path:
-    """Without `..`, which could lead a name out of the output folder; other links are kept."""
+    """Make a path absolute. `..` is resolved, as it could lead a name out of the output folder."""
     return Path(os.path.realpath(path)) if ".." in path.parts else path.absolute()
 
 
 def _is_reached_from(folders: set[Path], place: Path) -> bool:
+    """Return whether walking one of the folders will find this file or folder anyway."""
     for inner in (place, *place.parents):
         if inner.name.startswith("."):
             break
@@ -87,8 +82,9 @@ def _is_reached_from(folders: set[Path], place: Path) -> bool:
 
 
 def _walk(typed: Path, place: Path, name: Path, above: frozenset[Path]) -> Iterator[Task | Outcome]:
+    """Yield the files under the folder `place`, which the user would write as `typed`."""
     real = place.resolve()
-    if real in above:  # a link back to a folder that holds it
+    if real in above:  # A link leads back to a folder that holds it.
         return
     try:
         with os.scandir(place) as listing:
@@ -100,7 +96,7 @@ def _walk(typed: Path, place: Path, name: Path, above: frozenset[Path]) -> Itera
         path = place / entry
         if is_result(path):
             continue
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+        if path.is_dir():
             yield from _walk(typed / entry, path, name / entry, above | {real})
         else:
             yield Task(path, str(typed / entry), name / entry, named=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["done", "finished before", "ignored", "failed", "interrupted"]
+type Status = Literal["done", "finished before", "ignored", "failed", "interrupted"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Outcome:
     message: str = ""
     """One line for the user, if there is something to say."""
     frames: int = 0
-    """How many were written; a photo is one."""
+    """The number of frames that were processed. A photo counts as one."""
     frames_with_faces: int = 0
     lines: bytes = b""
-    """A photo's record, when results go to standard output."""
+    """JSON records that another process made for the command's standard output."""

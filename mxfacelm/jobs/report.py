@@ -20,13 +20,13 @@ class Report:
         self._bar = _bar(total=total, unit="file") if total > 1 else None
 
     def watch(self, video: Video) -> Iterable[Frame]:
-        """The video's frames, counted on a bar."""
+        """Return the video's frames, which a bar counts as they are taken."""
         if not self._bars:
             return video
         return _bar(iterable=video, total=video.length, unit="frame", desc=video.name[-30:])
 
     def add(self, outcome: Outcome) -> None:
-        """Count an outcome, and say what it has to say."""
+        """Count an outcome, and print its message."""
         self.tally[outcome.status] += 1
         self._frames += outcome.frames
         self._with_faces += outcome.frames_with_faces
@@ -43,7 +43,7 @@ class Report:
             self._bar.close()
 
     def summarize(self, folder: object) -> None:
-        """Say what is in the output folder, if anything is."""
+        """Print the tally, unless there are no results at all."""
         if not self._frames and not self.tally["finished before"]:
             return
         parts = [", ".join(f"{n} {status}" for status, n in sorted(self.tally.items()) if n)]

@@ -1,1 +1,1 @@
-"""Result writers, drawing and the preview window."""
+"""Writers for results, drawing, and the preview window. `formats` lists the writers."""

@@ -1,44 +1,51 @@
-"""The overlay of a video: H.264 and AAC in MP4, which every browser plays."""
+"""Encoding a video's overlay as H.264 and AAC in MP4, which every browser plays."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from av.filter import Graph
 
-from mxfacelm.inputs.decoding import Sound
 from mxfacelm.inputs.frames import Frame
 from mxfacelm.inputs.video import Video
-from mxfacelm.outputs.drawing import draw
+from mxfacelm.outputs.sound import SoundEncoder
 
-_CLOCK = Fraction(1, 90_000)
-_SAMPLE_RATE = 48_000
-_BACKLOG = 4  # frames
-# OpenCV's conversion is BT.601 in limited range; untagged, players would assume BT.709 for HD.
-_X264 = {
-    "preset": "superfast",  # twice as fast as veryfast, for files a quarter larger
+_TICK = Fraction(1, 90_000)
+"""The unit of the picture's timestamps, in seconds."""
+_LONGEST_GAP = 6 * 3600.0
+"""In seconds. MP4 can't show a frame for more than 2**31 ticks, so a longer gap is cut to this."""
+_LONGEST_SIDE = 16_384
+"""In pixels; x264 refuses more. Longer frames are scaled down to this."""
+_BACKLOG_FRAMES = 4
+_X264_OPTIONS = {
+    "preset": "superfast",  # It is twice as fast as veryfast, for files a quarter larger.
     "crf": "21",
+    # OpenCV converts to BT.601 in limited range. Untold, players would assume BT.709 for HD.
     "colorspace": "smpte170m",
     "color_range": "tv",
 }
 
 
 @contextmanager
-def overlay_writer(
-    path: Path, video: Video, threads: int | None = None
+def mp4_writer(
+    path: Path, video: Video, render: Callable[[Frame], np.ndarray], threads: int | None = None
 ) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that hands a frame of `video` to a thread that draws and encodes it."""
+    """Yield a function that hands a frame of `video` to a thread, which renders and encodes it.
+
+    `render` turns a frame into an RGB image. The file keeps the video's timing and sound; if the
+    video was opened at a later `start`, the file begins there.
+    """
     backlog: deque[Future[None]] = deque()
 
     def write(frame: Frame) -> None:
-        backlog.append(thread.submit(encoder.write, frame))
-        if len(backlog) > _BACKLOG:
+        backlog.append(thread.submit(lambda: encoder.write(render(frame), frame.time)))
+        if len(backlog) > _BACKLOG_FRAMES:
             backlog.popleft().result()
 
     options = {"movflags": "+faststart"}
@@ -56,90 +63,54 @@ class _Encoder:
         self, container: av.container.OutputContainer, video: Video, threads: int | None
     ) -> None:
         self._container = container
-        rate = Fraction(video.rate).limit_denominator(1001)
-        self._stream = container.add_stream("h264", rate, _X264)
+        rate = Fraction(video.rate).limit_denominator(1001) / video.every
+        self._stream = container.add_stream("h264", rate, _X264_OPTIONS)
         self._codec = codec = self._stream.codec_context
-        codec.pix_fmt, codec.time_base = "yuv420p", _CLOCK
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         codec.thread_type, codec.thread_count = "AUTO", threads or 0
-        self._period = round(1 / rate / _CLOCK)
+        self._period = round(1 / rate / _TICK)
         self._pts = -1
-        self._sound = video.sound and _SoundEncoder(container, video.sound)
+        self._zero = video.start  # The source's time at which the overlay's clock reads 0.
+        self._end = math.inf if video.end is None else video.end
+        self._sound = video.sound and SoundEncoder(container, video.sound, self._zero)
 
-    def write(self, frame: Frame) -> None:
-        image = draw(frame.image, frame.faces, ids=True)
-        if self._pts < 0:  # H.264 in 4:2:0 needs even sides
-            self._codec.height, self._codec.width = (side + side % 2 for side in image.shape[:2])
+    def write(self, image: np.ndarray, time: float) -> None:
+        """Append an RGB image, which the source shows at `time` seconds."""
+        if self._pts < 0:
+            scale = min(_LONGEST_SIDE / max(image.shape), 1)
+            sides = (max(round(side * scale), 1) for side in image.shape[:2])
+            # H.264 in 4:2:0 needs even sides.
+            self._codec.height, self._codec.width = (side + side % 2 for side in sides)
+        excess = time - self._zero - self._pts * float(_TICK) - _LONGEST_GAP
+        if excess > 0:
+            self._zero += excess
+            if self._sound:
+                self._sound.shorten_gap(excess)
         image = _fit(image, self._codec.width, self._codec.height)
         planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
         picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        self._pts = max(round(frame.time / _CLOCK), self._pts + 1)
-        picture.pts, picture.time_base = self._pts, _CLOCK
+        self._pts = max(round((time - self._zero) / _TICK), self._pts + 1)
+        picture.pts, picture.time_base = self._pts, _TICK
         self._encode(picture)
         if self._sound:
-            self._sound.write_until(float((self._pts + self._period) * _CLOCK))
+            shown_until = float((self._pts + self._period) * _TICK)
+            self._sound.write_until(min(shown_until, self._end - self._zero))
 
     def finish(self) -> None:
+        """Write what the encoders still hold, and any sound that outlasts the picture."""
         self._encode(None)
         if self._sound:
+            self._sound.write_until(self._end - self._zero)
             self._sound.finish()
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):
-            packet.duration = self._period  # only the last one's is used
+            packet.duration = self._period  # MP4 uses only the last frame's.
             self._container.mux(packet)
 
 
-class _SoundEncoder:
-    """Any sound as stereo AAC, with silence in its gaps so that it stays in step."""
-
-    def __init__(self, container: av.container.OutputContainer, sound: Sound) -> None:
-        self._container, self._sound = container, sound
-        self._stream = container.add_stream("aac", _SAMPLE_RATE)
-        self._tick = float(sound.stream.time_base or 0)
-        self._graph: Graph | None = None
-        self._kind: object = None
-        self._samples = 0
-
-    def write_until(self, time: float) -> None:
-        packets, origin = self._sound.packets, self._sound.origin
-        while packets and (packets[0].pts or 0) * self._tick - origin < time:
-            decoded = []
-            with suppress(av.FFmpegError):  # a damaged packet becomes a gap
-                decoded = self._sound.stream.decode(packets.popleft())
-            for frame in decoded:
-                if frame.pts is not None:
-                    frame.pts -= round(origin / self._tick)
-                self._resample(frame)
-
-    def finish(self) -> None:
-        self._container.mux(self._stream.encode(None))
-
-    def _resample(self, frame: av.AudioFrame) -> None:
-        kind = frame.format.name, frame.layout.name, frame.sample_rate
-        if self._graph is None or kind != self._kind:  # broadcasts switch between stereo and 5.1
-            self._graph, self._kind = Graph(), kind
-            start = self._samples * frame.sample_rate // _SAMPLE_RATE
-            self._graph.link_nodes(
-                self._graph.add_abuffer(
-                    format=kind[0],
-                    layout=kind[1],
-                    sample_rate=kind[2],
-                    time_base=self._sound.stream.time_base,
-                ),
-                self._graph.add("aresample", f"async=1:first_pts={start}"),
-                self._graph.add("aformat", f"fltp:{_SAMPLE_RATE}:stereo"),
-                self._graph.add("abuffersink"),
-            ).configure()
-        self._graph.push(frame)
-        with suppress(av.BlockingIOError):  # how a graph asks for more input
-            while isinstance(resampled := self._graph.pull(), av.AudioFrame):
-                resampled.pts, resampled.time_base = self._samples, Fraction(1, _SAMPLE_RATE)
-                self._samples += resampled.samples
-                self._container.mux(self._stream.encode(resampled))
-
-
 def _fit(image: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The image on a black canvas of that size: padded by a pixel, or else scaled and centred."""
+    """Put the image on a black canvas of that size: padded by a pixel, or scaled and centred."""
     rows, columns = image.shape[:2]
     if (columns, rows) == (width, height):
         return image

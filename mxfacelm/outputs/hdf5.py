@@ -1,35 +1,42 @@
-"""Results as HDF5: one table of frames and one of faces, appended in blocks."""
+"""Results as HDF5: one table of frames and one of faces, which grow in blocks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from mxfacelm.inputs.frames import Frame
-from mxfacelm.outputs.records import VERSION
+from mxfacelm.outputs.formats import VERSION, Subject, Write
 
-_BLOCK = 256  # rows
+_BLOCK_ROWS = 256
 
 
 @contextmanager
-def hdf5_writer(path: Path, source: str, num_points: int) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that appends a frame to the file."""
+def writer(path: Path, subject: Subject) -> Iterator[Write]:
+    """Yield a function that appends a frame and its faces to the file."""
+    # Each dataset of faces has an attribute of `Faces`, a type, and the shape of one row.
+    face_columns = {
+        "faces/id": ("ids", "i8", ()),
+        "faces/box": ("boxes", "f4", (4,)),
+        "faces/score": ("scores", "f4", ()),
+        "faces/points": ("points", "f4", (subject.num_points, 3)),
+        "faces/confidence": ("confidence", "f4", (subject.num_points,)),
+        "faces/pose": ("pose", "f4", (3,)),
+        "faces/points_2d": ("points_2d", "f4", (subject.num_points, 2)),
+        "faces/pupils": ("pupils", "f4", (2, 2)),
+        "faces/eye_openness": ("eye_openness", "f4", (2,)),
+        "faces/mouth_openness": ("mouth_openness", "f4", ()),
+    }
     columns = {
         "frames/index": ("i8", ()),
         "frames/time": ("f8", ()),
         "frames/width": ("i4", ()),
         "frames/height": ("i4", ()),
         "faces/frame": ("i8", ()),
-        "faces/id": ("i8", ()),
-        "faces/box": ("f4", (4,)),
-        "faces/score": ("f4", ()),
-        "faces/points": ("f4", (num_points, 3)),
-        "faces/confidence": ("f4", (num_points,)),
-        "faces/pose": ("f4", (3,)),
+        **{name: (dtype, shape) for name, (_, dtype, shape) in face_columns.items()},
     }
     waiting: dict[str, list[object]] = defaultdict(list)
 
@@ -40,28 +47,28 @@ def hdf5_writer(path: Path, source: str, num_points: int) -> Iterator[Callable[[
                 start = len(file[name])
                 file[name].resize(start + len(rows), 0)
                 file[name][start:] = rows
-            elif last:  # a photo's few rows would be lost in a chunk
+            elif last:  # A whole chunk would be far larger than a photo's few rows.
                 file[name] = rows
             else:
                 file.create_dataset(
-                    name, data=rows, maxshape=(None, *shape), chunks=(_BLOCK, *shape)
+                    name, data=rows, maxshape=(None, *shape), chunks=(_BLOCK_ROWS, *shape)
                 )
 
     def write(frame: Frame) -> None:
-        faces, (height, width) = frame.faces, frame.picture.shape[:2]
-        values: tuple[Any, ...] = (
-            [frame.index], [frame.time], [width], [height], [frame.index] * len(faces), faces.ids,
-            faces.boxes, faces.scores, faces.points, faces.confidence,
-            faces.pose if len(faces) else [],
-        )  # fmt: skip
-        for name, rows in zip(columns, values, strict=True):
-            waiting[name].extend(rows)
-        if max(len(waiting["frames/index"]), len(waiting["faces/id"])) >= _BLOCK:
+        height, width = frame.picture.shape[:2]
+        row = {"index": frame.index, "time": frame.time, "width": width, "height": height}
+        for name, value in row.items():
+            waiting[f"frames/{name}"].append(value)
+        if len(frame.faces):
+            waiting["faces/frame"] += [frame.index] * len(frame.faces)
+            for name, (attribute, _, _) in face_columns.items():
+                waiting[name].extend(getattr(frame.faces, attribute))
+        if max(len(waiting["frames/index"]), len(waiting["faces/id"])) >= _BLOCK_ROWS:
             flush(last=False)
 
-    # Through a Python file, so that a full disk is an ordinary OSError.
+    # h5py writes through a Python file, so that a full disk is an ordinary OSError.
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["format"] = VERSION
-        file.attrs["source"] = source.encode(errors="backslashreplace").decode()
+        file.attrs["source"] = subject.source.encode(errors="backslashreplace").decode()
         yield write
         flush(last=True)

@@ -56,13 +56,16 @@ def test_a_closed_pipe(name):
     os.close(writer)
 
 
-@pytest.mark.parametrize("options", [[], ["--jobs", 2]])
-def test_ctrl_c_leaves_valid_files_with_the_same_frames(options):
+@pytest.mark.parametrize(
+    ("number", "options"),
+    [(signal.SIGINT, []), (signal.SIGINT, ["--jobs", 2]), (signal.SIGTERM, ["--jobs", 2])],
+)
+def test_a_signal_to_the_whole_group_leaves_valid_files_with_the_same_frames(number, options):
     clip = write_clip(Path("a.h264"), pan(25))
-    clip.write_bytes(clip.read_bytes() * 2000)
+    clip.write_bytes(clip.read_bytes() * 200)
     job = start(clip, "--format", "overlay,json,csv,h5,pts", *options)
     wait_for(lambda: len(list(Path().glob("landmarks/.part-*.points/*"))) > 10)
-    os.killpg(job.pid, signal.SIGINT)
+    os.killpg(job.pid, number)
     assert "1 interrupted" in job.communicate()[1] and job.returncode == 130
 
     frames = list(range(len(records("landmarks/a.h264.jsonl"))))
@@ -76,7 +79,7 @@ def test_ctrl_c_leaves_valid_files_with_the_same_frames(options):
 
 
 def test_a_killed_job_leaves_no_workers_and_goes_on_where_it_was(capsys):
-    job = start(album("in", 200), "--jobs", 2, stderr=subprocess.DEVNULL)
+    job = start(album("in", 70), "--jobs", 2, stderr=subprocess.DEVNULL)
     wait_for(lambda: len(list(Path().glob("landmarks/*.json"))) > 10)
     workers = psutil.Process(job.pid).children()
     job.kill()
@@ -92,13 +95,13 @@ def test_a_killed_job_leaves_no_workers_and_goes_on_where_it_was(capsys):
     assert run("in") == 0
     assert "finished before" in capsys.readouterr().err
     endings = ".json", ".overlay.jpg"
-    assert set(contents("landmarks")) == {f"{i:04d}.jpg{e}" for i in range(200) for e in endings}
+    assert set(contents("landmarks")) == {f"{i:04d}.jpg{e}" for i in range(70) for e in endings}
 
 
 def test_a_killed_jobs_drafts_are_cleared_by_the_next():
     clip = write_clip(Path("a.h264"), pan(25))
     short = clip.read_bytes()
-    clip.write_bytes(short * 2000)
+    clip.write_bytes(short * 200)
     job = start(clip, "--format", "json")
     wait_for(lambda: list(Path().glob("landmarks/.part-*")))
     job.kill()

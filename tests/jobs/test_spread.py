@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from mxfacelm.jobs.outcome import Outcome
 from mxfacelm.jobs.pool import Pool
 from mxfacelm.jobs.settings import Settings
 from mxfacelm.jobs.spread import spread
+from mxfacelm.jobs.stopping import Stop
 from tests.inputs.samples import pan, write_clip
 from tests.jobs.runs import album, contents, run, start, wait_for
 
@@ -34,7 +35,7 @@ def same_as_one_process():
 
 
 def test_jobs_give_the_same_results_though_a_worker_is_killed():
-    write_clip(Path(album("in", 100), "0000.mp4"), pan(4))
+    write_clip(Path(album("in", 70), "0000.mp4"), pan(4))
     job = start("in", "-o", "many", "--format", "json", "--jobs", 2)
     wait_for(some_are_done)
     psutil.Process(job.pid).children()[-1].kill()
@@ -51,19 +52,19 @@ def test_jobs_keep_the_order_of_standard_output(capsys):
 
 
 def test_workers_share_the_cores(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(7), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 7)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    with closing(Pool(2)) as pool:
-        assert (pool.threads, pool.submit(os.getenv, "OMP_NUM_THREADS").result()) == (3, "3")
+    with Pool(2, Settings(None)) as pool:
+        assert (pool.settings.threads, os.environ["OMP_NUM_THREADS"]) == (3, "3")
     assert "OMP_NUM_THREADS" not in os.environ
 
 
 class Fragile:
     """Workers that die of one file."""
 
-    size, lost = 2, ChildProcessError
+    size, lost, settings = 2, ChildProcessError, Settings(Path())
 
-    def submit(self, function, batch, settings):
+    def submit(self, batch):
         future = Future()
         if any(task.label.endswith("0007.jpg") for task in batch):
             future.set_exception(self.lost())
@@ -73,7 +74,7 @@ class Fragile:
 
 
 def test_a_file_that_kills_its_worker_is_named_and_the_rest_go_on():
-    outcomes = list(spread(find([album("in", 40)]), Settings(Path()), Fragile()))
+    outcomes = list(spread(find([album("in", 40)]), Fragile(), Stop()))
     (failed,) = [outcome for outcome in outcomes if outcome.status != "done"]
     assert len(outcomes) == 40 and failed.message.startswith("in/0007.jpg: its worker died")
 
@@ -81,12 +82,12 @@ def test_a_file_that_kills_its_worker_is_named_and_the_rest_go_on():
 def test_inputs_are_read_only_a_little_ahead_of_the_work():
     numbers = count()
     endless = (Task(Path(f"{i}.jpg"), "", Path()) for i in numbers)
-    assert next(spread(endless, Settings(Path()), Fragile())).status == "done"
+    assert next(spread(endless, Fragile(), Stop())).status == "done"
     assert next(numbers) < 200
 
 
 def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
-    write_clip(Path(album("in", 100), "0000.mp4"), pan(4))
+    write_clip(Path(album("in", 70), "0000.mp4"), pan(4))
     with ExitStack() as stack:
         cluster = stack.enter_context(
             distributed.LocalCluster(

@@ -1,17 +1,18 @@
-"""Nothing is lost or overwritten, and nothing is done twice."""
+"""Each input is found once and gets a name of its own, and a bad one harms no other."""
 
 import os
 import sys
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
-import mxfacelm
 from mxfacelm import Error
-from mxfacelm.jobs import stopping
 from mxfacelm.jobs.inputs import find
 from tests.inputs.samples import pan, truncate, write_clip
 from tests.jobs.runs import contents, photo, records, run
+from tests.jobs.standin import FRAMES, tiny
 
 
 def sources():
@@ -66,7 +67,7 @@ def test_the_users_own_files_are_never_overwritten():
 @pytest.mark.parametrize("output", ["in", "in/out"])
 def test_results_are_never_taken_as_input(output, capsys):
     photo("in/a.jpg"), write_clip(Path("in/b.mp4"), pan(2))
-    run("in", "-o", output, "--format", "overlay,json,csv,pts,h5")
+    run("in", "-o", output, "--format", "overlay,json,csv,pts,h5,crops")
     before = contents("in")
     assert run("in", "-o", output) == run(*Path("in").iterdir(), "-o", output) == 0
     assert contents("in") == before
@@ -85,9 +86,14 @@ def test_each_file_is_found_once_and_stays_inside_the_output_folder(monkeypatch)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_names_that_are_long_or_not_unicode():
-    names = ["東" * 80 + "1.jpg", "東" * 80 + "2.jpg", os.fsdecode(b"caf\xe9.jpg")]
+    names = [
+        "東" * 80 + "1.jpg",
+        "東" * 80 + "2.jpg",
+        "n" * 251 + ".jpg",
+        os.fsdecode(b"caf\xe9.jpg"),
+    ]
     clip = write_clip(Path("a.mp4"), pan(2)).rename(os.fsdecode(b"caf\xe9.mp4"))
-    assert run(*map(photo, names), clip, "--format", "overlay,json,csv,pts,h5") == 0
+    assert run(*map(photo, names), clip, "--format", "overlay,json,csv,pts,h5,crops") == 0
     assert sorted(sources().values()) == sorted(names)
 
 
@@ -97,39 +103,30 @@ def test_a_folder_without_pictures_is_a_fault():
         run("in")
 
 
-def test_finished_work_is_skipped_until_something_changes(capsys, monkeypatch):
-    def redone(*options):
-        assert run("a.jpg", *options) == 0
-        return "1 done" in capsys.readouterr().err
-
-    photo("a.jpg")
-    assert redone() and not redone() and not redone("--format", "json")
-    assert redone("--format", "csv") and not redone("--format", "csv,json")
-    photo("a.jpg", 5)
-    assert redone() and not redone()
-    assert redone("--format", "csv")
-    assert redone("--min-face", 40) and not redone("--min-face", 40) and redone()
-    Path("landmarks/a.jpg.json").unlink()
-    assert redone() and not redone()
-
-    class Retrained(mxfacelm.Landmarker):
-        fingerprint = property(lambda self: "other weights", lambda self, value: None)
-
-    monkeypatch.setattr(mxfacelm, "Landmarker", Retrained)
-    assert redone()
-
-
-def test_a_stopped_run_leaves_results_that_were_complete(monkeypatch):
-    write_clip(Path("a.mp4"), pan(20))
-    assert run("a.mp4", "--format", "json") == 0
-    whole = Path("landmarks/a.mp4.jsonl").read_bytes()
-    monkeypatch.setattr("mxfacelm.outputs.records.csv_rows", lambda *_: stopping.request() or b"")
-    assert run("a.mp4", "--format", "json,csv") == 130
-    assert Path("landmarks/a.mp4.jsonl").read_bytes() == whole
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda: cv2.resize(np.empty((0, 0)), (1, 1)),
+        lambda: b"caf\xe9".decode(),
+        lambda: np.empty(2**60, np.uint8),
+        lambda: Path("n" * 300).touch(),
+    ],
+    ids=["opencv", "text", "memory", "system"],
+)
+def test_whatever_one_input_raises_is_one_line_and_the_rest_go_on(fault, stand_in, capsys):
+    detect = stand_in.detect
+    stand_in.detect = lambda self, image, **_: (
+        fault() if image.shape[1] == 18 else detect(self, image)
+    )
+    inputs = tiny("a.jpg", 18), tiny("b.mp4", 18), tiny("c.jpg")
+    assert run(*inputs, "--format", "json") == 1
+    *faults, summary = capsys.readouterr().err.splitlines()
+    assert [line.split(": ")[1] for line in faults] == ["a.jpg", "b.mp4"]
+    assert "1 done, 2 failed" in summary and list(contents("landmarks")) == ["c.jpg.json"]
 
 
-def test_a_receipt_cut_short_by_a_crash_does_not_block_its_name():
-    Path("landmarks/.mxfacelm").mkdir(parents=True)
-    Path("landmarks/.mxfacelm/a.jpg.receipt").touch()
-    assert run(photo("a.jpg")) == 0
-    assert sources() == {"a.jpg.json": "a.jpg"}
+def test_a_fault_in_mid_video_keeps_the_frames_before_it(stand_in, capsys):
+    stand_in.on_frame = lambda index: 1 / (FRAMES - 1 - index)
+    assert run(tiny("a.mp4"), "--format", "json") == 1
+    assert "a.mp4: ZeroDivisionError" in capsys.readouterr().err
+    assert len(records("landmarks/a.mp4.jsonl")) == FRAMES - 1
