@@ -8,12 +8,6 @@ import numpy as np
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 
-MAX_OVERHANG = 1.0
-"""How far a label may lie outside its picture, as a multiple of the picture's longer side.
-
-A face that the frame cuts off has points outside the picture, but not as far away as this.
-"""
-
 MIN_SPAN = 2.0
 """The least width or height of a face's points in pixels. Labels from 0 to 1 span less."""
 
@@ -33,17 +27,9 @@ def checked(sample: Sample, where: Path | str) -> Sample:
 
 def check_labels(sample: Sample, width: int, height: int, where: Path | str) -> None:
     """Raise an `Error` unless the labels can belong to a picture of this size in pixels."""
-    places = [sample.points[:, :2], sample.points_2d, sample.pupils, sample.boxes.reshape(-1, 2)]
-    xy = np.concatenate(places)
-    if np.isinf(xy).any() or np.isinf(sample.points).any() or np.isinf(sample.pose).any():
-        raise Error(f"{where}: a label is not finite")
+    sample.require_labels_near(width, height, where)
     if ((sample.visible < 0) | (sample.visible > 1)).any():
         raise Error(f"{where}: `visible` must be 1, 0 or NaN")
-    margin = MAX_OVERHANG * max(height, width)
-    far = ((xy < -margin) | (xy > (width + margin, height + margin))).any(1)
-    if far.any():
-        x, y = xy[far][0]
-        raise Error(f"{where}: the label ({x:g}, {y:g}) is far outside the {width}×{height} image")
     if not len(sample.points):
         return
     known = sample.xy[np.isfinite(sample.xy).all(1)]

@@ -11,7 +11,7 @@ import numpy as np
 from data_prep import aflw2000, hdf5, lfw_net, lp300w, ls3dw, vw300, wider
 from data_prep.mirror import find_mirror, is_standard
 from data_prep.own import coco, imglab, pts, results, wflw
-from data_prep.own.face import Face, Orientation
+from data_prep.own.face import Face, LabelledOn
 from data_prep.own.images import ImageFolder
 from data_prep.own.loading import load
 from data_prep.reading import progress
@@ -40,7 +40,7 @@ class Options:
     mirror: str | None = None
     points: int | None = None
     origin: float | None = None
-    exif: Orientation | None = None
+    exif: LabelledOn | None = None
     videos: Sequence[str] | None = None
 
 
@@ -105,7 +105,7 @@ def _convert_labels(dataset: str, source: Path, folder: Path, options: Options) 
     if options.images and not options.images.is_dir():
         raise Error(f"{options.images}: no such folder")
     label_format = FORMATS[dataset]
-    faces = label_format.read(source, ImageFolder(options.images or source))
+    faces = label_format.read(source, ImageFolder(source, options.images))
     faces = _of_one_layout(faces, options.points)
     if not (first := list(islice(faces, MIRROR_FACES))):
         raise Error(f"{source}: holds no face with {options.points or 'labelled'} points")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from data_prep.checking import checked
 from data_prep.reading import (
+    decimals,
     find,
-    numbers,
     parsing,
     progress,
     read_lines,
@@ -24,7 +24,7 @@ def read(source: Path, split: str) -> Iterator[Sample]:
     for where, line in progress(read_lines(listing), f"lfw_net-{split}"):
         name, *fields = line.replace("\\", "/").rsplit(maxsplit=14)
         with parsing(where):
-            values = numbers(fields, 14)
+            values = decimals(fields, 14)
         points, box = without_depth(values[4:].reshape(5, 2)), values[None, [0, 2, 1, 3]]
         image = listing.parent / name
         yield checked(Sample(name, image.read_bytes(), points, box, group=name), image)

@@ -1,5 +1,6 @@
 """Reads 300W-LP (Zhu et al.), the first paper's training set of faces rendered at many yaws."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from data_prep.reading import (
     find,
     progress,
     read_mat,
+    sorted_on_disk,
     source_photo,
-    visible,
     without_depth,
 )
 from mxfacelm.evaluation.sample import Sample
@@ -22,13 +23,19 @@ def read(source: Path) -> Iterator[Sample]:
     The `pt2d` beside each image belongs to the unrotated face, and is not used.
     """
     root = find(source, "landmarks")[0].parent
-    names = set()  # from images and from labels, so that a missing one of either is noticed
-    for part in ("AFW", "HELEN", "IBUG", "LFPW"):
-        names |= {f"{part}/{path.stem}" for path in visible(root / part, "*.jpg")}
-        labels = visible(root / "landmarks" / part, "*_pts.mat")
-        names |= {f"{part}/{path.stem.removesuffix('_pts')}" for path in labels}
-    for name in progress(sorted(names), "300w-lp"):
+    for name in progress(sorted_on_disk(_renders(root)), "300w-lp"):
         (xy,) = read_mat(root / "landmarks" / f"{name}_pts.mat", pts_3d=(68, 2))
         image, points = root / f"{name}.jpg", without_depth(xy - 1)
         sample = Sample(f"{name}.jpg", image.read_bytes(), points, group=source_photo(name))
         yield checked(sample, image)
+
+
+def _renders(root: Path) -> Iterator[str]:
+    """Yield "<part>/<name>" for each image and each label, so that a lack of either is noticed."""
+    for part in ("AFW", "HELEN", "IBUG", "LFPW"):
+        for folder, ending in (root / part, ".jpg"), (root / "landmarks" / part, "_pts.mat"):
+            if folder.is_dir():
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if entry.name.endswith(ending) and not entry.name.startswith("."):
+                            yield f"{part}/{entry.name.removesuffix(ending)}"

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from mxfacelm.common import command
 from mxfacelm.errors import Error
-from mxfacelm.geometry import mirrored
+from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pose import rotations
 from mxfacelm.training.records import Records
 
@@ -20,8 +20,8 @@ def symmetric_mean(points: np.ndarray) -> np.ndarray:
     points /= np.linalg.norm(points, axis=(1, 2), keepdims=True)
     shape = points.mean(0)
     for _ in range(5):
-        shape = (points @ rotations((shape + mirrored(shape)) / 2, points)).mean(0)
-    return (shape + mirrored(shape)) / 2
+        shape = (points @ rotations((shape + IBUG_68.mirrored(shape)) / 2, points)).mean(0)
+    return (shape + IBUG_68.mirrored(shape)) / 2
 
 
 def levelled(shape: np.ndarray, series: list[np.ndarray]) -> np.ndarray:
@@ -42,7 +42,7 @@ def levelled(shape: np.ndarray, series: list[np.ndarray]) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("records", type=Path, help="must include 300W-LP renders, with z")
-    parser.add_argument("out", type=Path)
+    parser.add_argument("out", type=Path, help="a new text file")
     args = parser.parse_args()
     samples = Records(args.records)
     renders = defaultdict(list)
@@ -54,7 +54,8 @@ def main() -> None:
     if not series or np.isnan(points).any():
         raise Error(f"{args.records}: needs z on every face, and renders from a 300w_lp*.h5 file")
     shape = levelled(symmetric_mean(points), series)
-    np.savetxt(args.out, shape, "%.6f", header="x y z of the 68 points; format 1")
+    with args.out.open("x") as file:  # An existing file is never overwritten.
+        np.savetxt(file, shape, "%.6f", header="x y z of the 68 points; format 1")
 
 
 if __name__ == "__main__":

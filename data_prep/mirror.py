@@ -27,10 +27,10 @@ KNOWN = {68: IBUG_68.mirror, 5: FIVE_POINTS.mirror, 21: AFLW_21, 98: WFLW_98}
 MAX_MISFIT = 0.3
 """The distance between two shapes, relative to their size, up to which they have one layout.
 
-Faces that are turned by up to about 30° stay below it, and points in another order lie far above.
+Real faces lie at 0.1 to 0.2 from the mean face, and at 0.5 or more with left and right swapped.
 """
-FRONTAL_SHARE = 0.1
-"""Only this share of the faces must fit, because a head in profile is not symmetric."""
+YAWS = np.radians(np.arange(-80, 81, 20))
+"""The turns of the head at which a standard layout is compared with the faces."""
 MAX_AMBIGUITY = 0.5
 """An inferred partner must be at most this fraction as far away as the next candidate."""
 MAX_LEAN = 30
@@ -41,20 +41,26 @@ def find_mirror(xy: np.ndarray, names: Sequence[str] = (), pairs: str | None = N
     """Return the partners of the points of some faces (N, K, 2).
 
     They come from the first of these that applies: `pairs` such as "0:1,3:4", "left" and "right"
-    in the points' `names`, a known layout that the faces fit, and the symmetry of the mean shape.
+    in the points' `names`, a standard layout that the faces fit, the symmetry of the mean shape,
+    and the layout of AFLW or WFLW.
     """
     faces, count = xy @ (1, 1j), xy.shape[1]
     if pairs is not None:
         return _from_pairs(pairs, count)
     if mirror := _from_names(names):
         return mirror
-    if count in KNOWN and _fit_well(-faces.conj()[:, KNOWN[count]], faces):
-        return tuple(KNOWN[count].tolist())
-    if mirror := _from_symmetry(_mean_shape(faces)):
+    known = tuple(KNOWN[count].tolist()) if count in KNOWN else ()
+    standard = is_standard(xy, known)
+    # As few as five points can fit a layout by chance, so there the symmetry is asked first.
+    if standard and count > 5:
+        return known
+    if mirror := _from_symmetry(faces):
         return mirror
+    if standard or (known and count > 5 and _median(_asymmetry(faces, known)) < MAX_MISFIT):
+        return known
     raise Error(
         f"can't tell which of the {count} points are left and right partners; "
-        "list them, counted from 0, as in --mirror 0:1,3:4"
+        "list them, counted from 0, as in --mirror 0:1,3:4, or give --mirror none"
     )
 
 
@@ -63,7 +69,9 @@ def is_standard(xy: np.ndarray, mirror: Mirror) -> bool:
     layout = STANDARD_LAYOUTS.get(len(mirror))
     if layout is None or mirror != tuple(layout.mirror):
         return False
-    return _fit_well(layout.template[:, :2] @ (1, 1j), xy @ (1, 1j))
+    x, y, z = layout.template.T
+    views = (x * np.cos(yaw) + z * np.sin(yaw) + 1j * y for yaw in YAWS)
+    return _median(np.min([_aligned(view, xy @ (1, 1j))[1] for view in views], 0)) < MAX_MISFIT
 
 
 def as_pairs(mirror: Mirror) -> str:
@@ -116,10 +124,10 @@ def _aligned(shapes: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.nd
         return factor * (shapes - centre) + target_centre, misfit
 
 
-def _fit_well(shapes: np.ndarray, targets: np.ndarray) -> bool:
-    misfits = _aligned(shapes, targets)[1]
+def _median(misfits: np.ndarray) -> float:
+    """Return the median of the finite misfits, or infinity if there is none."""
     misfits = misfits[np.isfinite(misfits)]
-    return len(misfits) > 0 and bool(np.quantile(misfits, FRONTAL_SHARE) < MAX_MISFIT)
+    return float(np.median(misfits)) if len(misfits) else np.inf
 
 
 def _mean_shape(faces: np.ndarray) -> np.ndarray:
@@ -131,10 +139,26 @@ def _mean_shape(faces: np.ndarray) -> np.ndarray:
     return mean - mean.mean()
 
 
-def _from_symmetry(shape: np.ndarray) -> Mirror | None:
-    """Match the shape with its mirror image, if each point has one clearly nearest partner."""
-    if not np.isfinite(shape).all():
-        return None
+def _asymmetry(faces: np.ndarray, mirror: Sequence[int]) -> np.ndarray:
+    """Return the misfit (N,) between each of the faces (N, K) and its own mirror image."""
+    return _aligned(-faces.conj()[:, mirror], faces)[1]
+
+
+def _from_symmetry(faces: np.ndarray) -> Mirror | None:
+    """Return the partners if the mean of the faces (N, K), or of the frontal ones, shows them."""
+    for _ in range(2):
+        if not np.isfinite(shape := _mean_shape(faces)).all():
+            break
+        mirror, is_clear = _match_with_mirror_image(shape)
+        if is_clear:
+            return mirror
+        # Turned heads skew the mean, and even unclear partners tell which heads those are.
+        faces = faces[np.argsort(_asymmetry(faces, mirror))[: len(faces) // 3 + 1]]
+    return None
+
+
+def _match_with_mirror_image(shape: np.ndarray) -> tuple[Mirror, bool]:
+    """Return the best partners in a centred shape (K,), and whether each is clearly the nearest."""
 
     def distances(lean: float) -> np.ndarray:
         upright = shape * np.exp(1j * np.radians(lean))
@@ -145,7 +169,7 @@ def _from_symmetry(shape: np.ndarray) -> Mirror | None:
     points, partners = linear_sum_assignment(best**2)
     matched = best[points, partners]
     best[points, partners] = np.inf
-    is_clear = (matched < MAX_AMBIGUITY * best.min(1)).all()
+    is_nearest = (matched < MAX_AMBIGUITY * best.min(1)).all()
     is_mutual = (partners[partners] == points).all()
     is_symmetric = np.linalg.norm(matched) < MAX_MISFIT * np.linalg.norm(shape)
-    return tuple(partners.tolist()) if is_clear and is_mutual and is_symmetric else None
+    return tuple(partners.tolist()), bool(is_nearest and is_mutual and is_symmetric)

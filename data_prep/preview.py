@@ -27,7 +27,7 @@ SIGNATURE = "mxfacelm preview"
 
 def require_replaceable(path: Path) -> None:
     """Raise an `Error` if `path` is anything but an unchanged contact sheet, or absent."""
-    if not path.exists():
+    if not path.exists(follow_symlinks=False):
         return
     with suppress(OSError), Image.open(path, formats=["PNG"]) as sheet:
         if sheet.info.get(SIGNATURE) == _checksum(sheet):

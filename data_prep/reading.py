@@ -1,11 +1,13 @@
 """Helpers that all converters use to find files, read numbers and name what is damaged."""
 
 import json
+import os
 import re
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from scipy.io import loadmat
@@ -46,6 +48,17 @@ def walk(root: Path) -> Iterator[Path]:
         yield from (folder / name for name in sorted(names) if not name.startswith("."))
 
 
+def sorted_on_disk(names: Iterable[str]) -> Iterator[str]:
+    """Yield the distinct file names in order, without holding all of them in memory."""
+    # SQLite moves a database without a name to a temporary file once it outgrows its cache.
+    with closing(sqlite3.connect("")) as database:
+        database.execute("CREATE TABLE names (name BLOB PRIMARY KEY) WITHOUT ROWID")
+        rows = ((os.fsencode(name),) for name in names)
+        database.executemany("INSERT OR IGNORE INTO names VALUES (?)", rows)
+        for (name,) in database.execute("SELECT name FROM names ORDER BY name"):
+            yield os.fsdecode(name)
+
+
 def label_files(source: Path, *suffixes: str) -> list[Path]:
     """Return `source` if it is a file, and otherwise the files below it with these suffixes."""
     if source.is_file():
@@ -55,6 +68,13 @@ def label_files(source: Path, *suffixes: str) -> list[Path]:
     if paths := [path for path in walk(source) if path.suffix.lower() in suffixes]:
         return paths
     raise Error(f"{source}: holds no {' or '.join(suffixes)} file")
+
+
+def only(paths: list[Path], source: Path) -> Path:
+    """Return the one label file found in `source`. Several may be a training and a test set."""
+    if len(paths) > 1:
+        raise Error(f"{source}: holds both {paths[0].name} and {paths[1].name}; give one of them")
+    return paths[0]
 
 
 @contextmanager
@@ -70,17 +90,38 @@ def parsing(where: Path | str) -> Iterator[None]:
         raise Error(f"{where}: damaged file ({error})") from error
 
 
+def open_text(path: Path) -> TextIO:
+    """Open a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark.
+
+    Bytes that are not UTF-8 are kept as surrogates, as they are in Python's file names.
+    """
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    return path.open(encoding=encoding, errors="surrogateescape")
+
+
 def read_text(path: Path) -> str:
-    """Return the text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
-    data = path.read_bytes()
-    with parsing(path):
-        return data.decode(json.detect_encoding(data), "surrogateescape")
+    """Return the whole text of a file, as `open_text` decodes it."""
+    with parsing(path), open_text(path) as file:
+        return file.read()
 
 
-def read_lines(path: Path) -> list[tuple[str, str]]:
-    """Return a text file's non-blank lines as pairs of "file:line" and the stripped line."""
-    lines = enumerate(read_text(path).splitlines(), 1)
-    return [(f"{path}:{number}", line.strip()) for number, line in lines if line.strip()]
+def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield a text file's non-blank lines as pairs of "file:line" and the stripped line."""
+    with parsing(path), open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if line := line.strip():
+                yield f"{path}:{number}", line
+
+
+def as_latin_1(text: str) -> str:
+    """Return the text with its surrogates, which stand for undecoded bytes, read as Latin-1."""
+    return re.sub("[\udc80-\udcff]", lambda match: chr(ord(match[0]) & 0xFF), text)
+
+
+def decimals(fields: Iterable[str], count: int, allow_nan: bool = False) -> np.ndarray:
+    """Return `count` numbers as float32 from texts with a decimal point or a decimal comma."""
+    return numbers([field.replace(",", ".") for field in fields], count, allow_nan=allow_nan)
 
 
 def numbers(values: Any, *shape: int, allow_nan: bool = False) -> np.ndarray:

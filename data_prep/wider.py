@@ -1,6 +1,7 @@
 """Reads WIDER FACE (Yang et al.), whose face boxes train the detectors."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,22 +20,19 @@ def read(source: Path, split: str) -> Iterator[Sample]:
         yield checked(Sample(name, image.read_bytes(), boxes=boxes, group=name), image)
 
 
-def read_boxes(path: Path) -> list[tuple[str, np.ndarray]]:
-    """Return each image's name and its boxes (M, 4) as x0, y0, x1, y1.
+def read_boxes(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each image's name and its boxes (M, 4) as x0, y0, x1, y1.
 
     For each image, the file has a name, a count, and that many lines that begin with `x y w h`.
     """
-    lines, labels, at = read_lines(path), [], 0
-    while at < len(lines):
-        where, name = lines[at]
+    lines = read_lines(path)
+    for where, name in lines:
+        if set(name.split()) == {"0"}:
+            continue  # An image without faces may be followed by a row of zeros.
         with parsing(where):
-            count = int(lines[at + 1][1])
-            rows = [row.split()[:4] for _, row in lines[at + 2 : at + 2 + count]]
+            count = int(next(lines, (where, "no count"))[1])
+            rows = [row.split()[:4] for _, row in islice(lines, count)]
             boxes = numbers(rows or np.empty((0, 4)), count, 4)
-        at += 2 + count
-        if count == 0 and at < len(lines) and set(lines[at][1].split()) == {"0"}:
-            at += 1  # the all-zero row of an image without faces
         boxes = boxes[(boxes[:, 2:] > 0).all(1)]
         boxes[:, 2:] += boxes[:, :2]
-        labels.append((name, boxes))
-    return labels
+        yield name, boxes

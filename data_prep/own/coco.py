@@ -1,66 +1,61 @@
 """Reads COCO keypoints, as CVAT, Label Studio and MMPose write them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from data_prep.own.face import Face, corners
 from data_prep.own.images import ImageFolder
-from data_prep.reading import label_files, numbers, parsing, read_text
+from data_prep.reading import label_files, numbers, only, parsing, read_text
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 
-UNLABELLED, VISIBLE = 0, 2
-"""The third number of a keypoint. Between them, 1 is a point that is labelled but covered."""
+UNLABELLED, COVERED, VISIBLE = 0, 1, 2
+"""The values of a keypoint's third number."""
 
 
 def read(source: Path, images: ImageFolder) -> Iterator[Face]:
-    """Yield each annotation with keypoints, from one file or from all COCO files in a folder."""
-    found = False
-    for path in label_files(source, ".json"):
-        with parsing(path):
-            content = json.loads(read_text(path))
-            if isinstance(content, dict) and "annotations" in content:
-                found = True
-                yield from _faces(content, path, images)
-    if not found:
-        raise Error(f"{source}: has no COCO `annotations`; export the labels as COCO keypoints")
+    """Yield each annotation that has keypoints. `source` is the file, or a folder that holds it."""
+    paths = [path for path in label_files(source, ".json") if '"keypoints"' in read_text(path)]
+    if not paths:
+        raise Error(f"{source}: has no `keypoints`; export the labels as COCO keypoints")
+    path = only(paths, source)
+    with parsing(path):
+        yield from _faces(json.loads(read_text(path)), path, images)
 
 
 def _faces(content: dict[str, Any], path: Path, images: ImageFolder) -> Iterator[Face]:
     entries = {str(entry["id"]): entry for entry in content["images"]}
-    names = {str(c["id"]): tuple(c.get("keypoints") or ()) for c in content.get("categories", [])}
     annotations = [a for a in content["annotations"] if a.get("keypoints") and not a.get("iscrowd")]
     # Some programs, such as MMPose, mark every labelled point with 1, covered or not.
     has_visibility = any(VISIBLE in a["keypoints"][2::3] for a in annotations)
-    # Label Studio shows a photo upright, but states the size of its stored pixels.
+    # Label Studio shows a photo upright, but states the size of its stored pixels. It also lists
+    # the points' names in the order of its form, which need not be the order of the points.
     label_studio = "Label Studio" in str(content.get("info"))
-    # CVAT keeps the images of annotations/person_keypoints_<subset>.json in images/<subset>.
-    subset = path.parent / ".." / "images" / path.stem.removeprefix("person_keypoints_")
+    categories = [] if label_studio else content.get("categories", [])
+    names = {str(each["id"]): tuple(each.get("keypoints") or ()) for each in categories}
     seen: Counter[Path] = Counter()
     for annotation in annotations:
         where = f"{path}: annotation {annotation.get('id')}"
         with parsing(where):
             point_names = names.get(str(annotation.get("category_id")), ())
-            count = len(point_names) or len(annotation["keypoints"]) // 3
-            keypoints = numbers(annotation["keypoints"], 3 * count, allow_nan=True)
-            xy, state = keypoints.reshape(count, 3)[:, :2], keypoints[2::3]
-            if not np.isin(state, (0, 1, 2)).all():
-                raise ValueError("the third number of each keypoint must be 0, 1 or 2")
+            xy, state = _keypoints(annotation["keypoints"], len(point_names))
             if not state.any():
                 continue
-            xy[state == UNLABELLED] = np.nan
             visible = np.where(has_visibility & (state != UNLABELLED), state == VISIBLE, np.nan)
             box = annotation.get("bbox")
             boxes = corners(*numbers(box, 4)) if box else np.empty((0, 4), np.float32)
             if (entry := entries.get(str(annotation["image_id"]))) is None:
                 raise Error(f"{where}: `images` has no entry with id {annotation['image_id']}")
             size = int(entry.get("width") or 0), int(entry.get("height") or 0)
-            image = images.named(entry["file_name"], where, subset, path.parent)
+            find_image = _uploaded_image if label_studio else _image
+            image = find_image(entry["file_name"], where, path, images)
         seen[image] += 1
         name = f"{entry['file_name']}#{seen[image]}"
         yield Face(
@@ -68,6 +63,32 @@ def _faces(content: dict[str, Any], path: Path, images: ImageFolder) -> Iterator
             image,
             where,
             size=size if all(size) else None,
-            orientation="upright" if label_studio else None,
+            labelled_on="upright" if label_studio else None,
             point_names=point_names,
         )
+
+
+def _keypoints(values: list[Any], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return x and y (K, 2), NaN where unlabelled, and the third numbers (K,). K may be given."""
+    count = count or len(values) // 3
+    keypoints = numbers(values, 3 * count, allow_nan=True).reshape(count, 3)
+    xy, state = keypoints[:, :2], keypoints[:, 2]
+    if not np.isin(state, (UNLABELLED, COVERED, VISIBLE)).all():
+        raise ValueError("the third number of each keypoint must be 0, 1 or 2")
+    xy[state == UNLABELLED] = np.nan
+    return xy, state
+
+
+def _image(name: str, where: str, labels: Path, images: ImageFolder) -> Path:
+    """Find an image. Those of annotations/person_keypoints_<subset>.json are in images/<subset>."""
+    top, subset = labels.resolve().parent.parent, labels.stem.removeprefix("person_keypoints_")
+    return images.named(name, where, top / "images" / subset, labels.parent, top / "images")
+
+
+def _uploaded_image(name: str, where: str, labels: Path, images: ImageFolder) -> Path:
+    """Find an image that Label Studio calls by its path on the server, with a random prefix."""
+    base = PureWindowsPath(name).name
+    for candidate in name, base:
+        with suppress(Error):
+            return _image(candidate, where, labels, images)
+    return _image(re.sub(r"^([0-9a-f]{8}(-|__))+", "", base), where, labels, images)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mxfacelm.evaluation.sample import Sample
 
-type Orientation = Literal["upright", "stored"]
+type LabelledOn = Literal["upright", "stored"]
 """Whether labels were placed on a photo as its EXIF block turns it, or on its stored pixels."""
 
 
@@ -23,7 +23,7 @@ class Face:
     """The label file and the line or entry in it, for messages."""
     size: tuple[int, int] | None = None
     """The width and height in pixels of the picture that was labelled, if the file states them."""
-    orientation: Orientation | None = None
+    labelled_on: LabelledOn | None = None
     """What the program that writes this format does with EXIF, if that is known."""
     point_names: tuple[str, ...] = ()
     frame: int | None = None

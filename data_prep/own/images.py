@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from data_prep.reading import walk
+from data_prep.reading import as_latin_1, walk
 from mxfacelm.errors import Error
 
 SUFFIXES = ".jpg .jpeg .jfif .png .webp .bmp .tif .tiff .heic .heif .avif .gif .ppm .pgm .jp2"
@@ -13,7 +13,7 @@ SUFFIXES = ".jpg .jpeg .jfif .png .webp .bmp .tif .tiff .heic .heif .avif .gif .
 
 def _key(name: str) -> str:
     """Return a name as Windows and macOS compare it, whatever its case and form of accents."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", as_latin_1(name)).casefold()
 
 
 def _is_image(path: Path) -> bool:
@@ -23,8 +23,10 @@ def _is_image(path: Path) -> bool:
 class ImageFolder:
     """The files at any depth below a folder. They are listed once, when first needed."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root if root.is_dir() else root.parent
+    def __init__(self, source: Path, given: Path | None = None) -> None:
+        """Use the folder that the user has `given`, or else that of the labels in `source`."""
+        self.root = given or (source if source.is_dir() else source.parent)
+        self.is_given = given is not None
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
@@ -43,7 +45,7 @@ class ImageFolder:
         It is looked for relative to each of `bases` and to the root. Failing that, it is the one
         file whose path below the root ends with `name`, or is the end of `name`.
         """
-        for base in (*bases, self.root):
+        for base in (self.root, *bases) if self.is_given else (*bases, self.root):
             if (path := base / name.replace("\\", "/")).is_file():
                 return path
         wanted = PureWindowsPath(name)
@@ -64,13 +66,14 @@ class ImageFolder:
         paths: list[Path] = []
         for stem in stems:
             paths = paths or list(filter(_is_image, self._by_stem.get(_key(stem), [])))
-        if label.parent in self._folders_with_images:
-            paths = [path for path in paths if path.parent == label.parent]
+            if label.parent in self._folders_with_images:
+                paths = [path for path in paths if path.parent == label.parent]
         shared = {path: len({*path.parent.parts} & {*label.parent.parts}) for path in paths}
         return self._best(shared, f"{stems[0]}.*", str(label))
 
     def _best(self, scores: dict[Path, int], name: str, where: str) -> Path:
-        best = [path for path, score in scores.items() if score == max(scores.values())]
+        highest = max(scores.values(), default=0)
+        best = [path for path, score in scores.items() if score == highest]
         if len(best) == 1:
             return best[0]
         if best:

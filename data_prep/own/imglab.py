@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
@@ -12,8 +11,7 @@ import numpy as np
 
 from data_prep.own.face import Face, corners
 from data_prep.own.images import ImageFolder
-from data_prep.reading import label_files, numbers, parsing
-from mxfacelm.errors import Error
+from data_prep.reading import as_latin_1, decimals, label_files, only, parsing, read_text
 from mxfacelm.evaluation.sample import Sample
 
 
@@ -42,16 +40,21 @@ def _read_boxes(path: Path) -> list[_Box]:
             boxes.append(_Box(where, image, attributes))
         elif tag == "part":
             with parsing(where):
+                if not boxes:
+                    raise ValueError("a <part> must be inside a <box>")
                 name = attributes["name"]
                 name = str(int(name)) if name.isdecimal() else name  # "07" and "7" are one part
                 if name in boxes[-1].parts:
                     raise ValueError(f"the box has two parts named {name}")
-                boxes[-1].parts[name] = numbers([attributes["x"], attributes["y"]], 2)
+                boxes[-1].parts[name] = decimals([attributes["x"], attributes["y"]], 2)
 
     parser.StartElementHandler = start
+    # The declaration is dropped: imglab declares Latin-1 whatever it writes, and so does a file
+    # that an editor has saved in another encoding.
+    text = re.sub(r"<\?xml\s.*?\?>", "", as_latin_1(read_text(path)), count=1)
     with parsing(path):
         # imglab does not escape an "&" in a file name.
-        parser.Parse(re.sub(rb"&(?!#?\w+;|\0)", b"&amp;", path.read_bytes().lstrip()), True)
+        parser.Parse(re.sub(r"&(?!#?\w+;)", "&amp;", text), True)
     return boxes
 
 
@@ -62,9 +65,7 @@ def _natural_order(name: str) -> list[str]:
 
 def read(source: Path, images: ImageFolder) -> Iterator[Face]:
     """Yield each box that has parts and is not marked as ignored, with parts sorted by name."""
-    path, *others = label_files(source, ".xml")
-    if others:  # dlib's data sets keep training, test and joint lists side by side
-        raise Error(f"{source}: holds both {path.name} and {others[0].name}; give one of them")
+    path = only(label_files(source, ".xml"), source)
     boxes = [box for box in _read_boxes(path) if box.parts]
     boxes = [box for box in boxes if box.attributes.get("ignore") not in ("1", "true")]
     names = tuple(sorted({name for box in boxes for name in box.parts}, key=_natural_order))
@@ -72,9 +73,7 @@ def read(source: Path, images: ImageFolder) -> Iterator[Face]:
     for box in boxes:
         with parsing(box.where):
             file = box.image["file"]
-            with suppress(UnicodeError):  # imglab declares Latin-1, but writes names in UTF-8
-                file = file.encode("latin-1").decode()
-            sides = numbers([box.attributes[key] for key in ("left", "top", "width", "height")], 4)
+            sides = decimals([box.attributes[key] for key in ("left", "top", "width", "height")], 4)
             size = int(box.image.get("width", 0)), int(box.image.get("height", 0))
         image = images.named(file, box.where, path.parent)
         seen[image] += 1

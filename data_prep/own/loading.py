@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from data_prep.checking import check_labels
-from data_prep.own.face import Face, Orientation
+from data_prep.own.face import Face, LabelledOn
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.inputs.images import read_image
@@ -34,7 +34,7 @@ DECODER_TOLERANCE = 2
 
 
 def load(
-    faces: Iterable[Face], origin: float, mirror: Sequence[int], exif: Orientation | None
+    faces: Iterable[Face], origin: float, mirror: Sequence[int], exif: LabelledOn | None
 ) -> Iterator[Sample]:
     """Yield each face as a checked sample.
 
@@ -60,17 +60,18 @@ def load(
 
 def _video_samples(path: Path, faces: Iterable[Face], origin: float) -> Iterator[Sample]:
     """Yield the faces of one video, with their frames as JPEG. The video is one group."""
-    frames = iter(Video(path))
-    for index, same_frame in groupby(faces, lambda face: face.frame):
-        shown = list(same_frame)
-        if (frame := next((frame for frame in frames if frame.index == index), None)) is None:
-            raise Error(f"{shown[0].where}: {path} has no frame {index} after the one before")
-        image, (height, width) = _encoded(frame.image, ".jpg"), frame.image.shape[:2]
-        for face in shown:
-            sample = replace(_shifted(face.labels, -origin), image=image, group=path.name)
-            _require_size(face, (width, height))
-            check_labels(sample, width, height, face.where)
-            yield sample
+    with Video(path) as video:
+        frames = iter(video)
+        for index, same_frame in groupby(faces, lambda face: face.frame):
+            shown = list(same_frame)
+            if (frame := next((frame for frame in frames if frame.index == index), None)) is None:
+                raise Error(f"{shown[0].where}: {path} has no frame {index} after the one before")
+            image, (height, width) = _encoded(frame.image, ".jpg"), frame.image.shape[:2]
+            for face in shown:
+                sample = replace(_shifted(face.labels, -origin), image=image, group=path.name)
+                _require_size(face, (width, height))
+                check_labels(sample, width, height, face.where)
+                yield sample
 
 
 def _encoded(pixels: np.ndarray, suffix: str) -> bytes:
@@ -100,7 +101,7 @@ def _require_size(face: Face, *sizes: tuple[int, int]) -> None:
 
 
 def _labels_stored_pixels(
-    face: Face, turn: int, size: tuple[int, int], exif: Orientation | None
+    face: Face, turn: int, size: tuple[int, int], exif: LabelledOn | None
 ) -> bool:
     """Whether the labels must be turned as the photo was. `size` is that of the upright photo."""
     stored_size = size[::-1] if turn in EXIF_TURNS and EXIF_TURNS[turn][0] else size
@@ -110,10 +111,10 @@ def _labels_stored_pixels(
     if exif:
         return exif == "stored"
     # A program that shows photos upright is believed over the size that it states.
-    if face.size and stored_size != size and face.orientation != "upright":
+    if face.size and stored_size != size and face.labelled_on != "upright":
         return face.size == stored_size
-    if face.orientation:
-        return face.orientation == "stored"
+    if face.labelled_on:
+        return face.labelled_on == "stored"
     raise Error(
         f"{face.where}: {face.image} has an EXIF orientation; give --exif upright if it was "
         "labelled as viewers show it, or --exif stored if as its pixels are stored"

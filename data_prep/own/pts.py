@@ -8,7 +8,7 @@ import numpy as np
 
 from data_prep.own.face import Face
 from data_prep.own.images import ImageFolder
-from data_prep.reading import label_files, numbers, parsing, read_lines
+from data_prep.reading import decimals, label_files, parsing, read_lines
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 
@@ -38,11 +38,15 @@ def _point(line: str) -> np.ndarray:
         fields = fields[0].split(",")
     if len(fields) != 2:
         raise ValueError(f"expected x and y, as in '12.5 30', found {line[:40]!r}")
-    return numbers([field.replace(",", ".") for field in fields], 2, allow_nan=True)
+    return decimals(fields, 2, allow_nan=True)
 
 
-def _without_face_number(label: Path) -> str:
-    return re.sub(r"_\d+$", "", label.stem)
+def _image_stems(label: Path) -> list[str]:
+    """Return the stems that a label's image may have, the likeliest first.
+
+    The image a.jpg may have the labels a.pts, a.jpg.pts, or a_1.pts and a_2.pts for two faces.
+    """
+    return [label.stem, re.sub(r"(_\d{1,2}|\.[A-Za-z]{3,4})$", "", label.stem)]
 
 
 def read(source: Path, images: ImageFolder) -> Iterator[Face]:
@@ -51,12 +55,16 @@ def read(source: Path, images: ImageFolder) -> Iterator[Face]:
         xy = read_pts(label)
         xy[(xy == -1).all(1) | np.isnan(xy).any(1)] = np.nan
         if _has_negated_points(xy):
-            raise Error(f"{label}: marks covered points as MERL-RAV does; convert it as merl-rav")
-        ours = label.parent.suffix == ".points"  # `mxfacelm infer` writes a.jpg.points/a_0.pts
-        image = images.of_label(label, _without_face_number(label) if ours else label.stem)
+            raise Error(f"{label}: has negated points, as in MERL-RAV; use merl-rav-train or -test")
+        ours = label.parent.suffix == ".points"  # `mxfacelm infer` writes a.jpg.points/a_0.pts.
+        if ours:
+            photo = re.sub(r"~\d+$", "", label.parent.stem)
+            image = images.of_label(label, Path(photo).stem)
+        else:
+            image = images.of_label(label, *_image_stems(label))
         name = label.relative_to(source if source.is_dir() else source.parent).with_suffix("")
         sample = Sample(name.as_posix(), b"", points_2d=xy)
-        yield Face(sample, image, str(label), orientation="upright" if ours else None)
+        yield Face(sample, image, str(label), labelled_on="upright" if ours else None)
 
 
 def _has_negated_points(xy: np.ndarray) -> bool:
@@ -84,5 +92,5 @@ def read_merl_rav(source: Path, images: ImageFolder, split: str) -> Iterator[Fac
         xy[(xy == -1).all(1)] = np.nan
         xy[~visible] *= -1
         sample = Sample(label.stem, b"", points_2d=xy, visible=visible.astype(np.float32))
-        image = images.of_label(label, label.stem, _without_face_number(label))
+        image = images.of_label(label, *_image_stems(label))
         yield Face(sample, image, str(label))

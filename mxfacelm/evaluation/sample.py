@@ -1,11 +1,18 @@
 """The one sample type that every data set is converted to."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mxfacelm.errors import Error
+
+MAX_OVERHANG = 1.0
+"""How far a label may lie outside its picture, as a multiple of the picture's longer side.
+
+A face that the frame cuts off has points outside the picture, but not as far away as this.
+"""
 
 
 def _empty(*shape: int) -> np.ndarray:
@@ -54,6 +61,19 @@ class Sample:
     def xy(self) -> np.ndarray:
         """The x and y (K, 2) of the 3-D points, or the 2-D points if there are no 3-D ones."""
         return self.points_2d if np.isnan(self.points).all() else self.points[:, :2]
+
+    def require_labels_near(self, width: int, height: int, where: Path | str) -> None:
+        """Raise an `Error` about `where` if a label is infinite or far outside such a picture."""
+        places = self.points[:, :2], self.points_2d, self.pupils, self.boxes.reshape(-1, 2)
+        xy = np.concatenate(places)
+        if np.isinf(np.concatenate([xy, self.points, self.pose], axis=None)).any():
+            raise Error(f"{where}: a label is not finite")
+        margin = MAX_OVERHANG * max(height, width)
+        far = (xy < -margin) | (xy > (width + margin, height + margin))
+        if far.any():
+            x, y = xy[far.any(1)][0]
+            label = f"the label ({x:g}, {y:g})"
+            raise Error(f"{where}: {label} is far outside the {width}×{height} image")
 
     def decode(self) -> np.ndarray:
         """Return the picture (H, W, 3) as RGB uint8, turned upright as its EXIF block says."""

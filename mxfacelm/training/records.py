@@ -12,15 +12,17 @@ the manifest lists all names and groups.
 """
 
 import hashlib
+import io
 import struct
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from mxfacelm.common.files import atomic, read_manifest, write_manifest
 from mxfacelm.errors import Error
@@ -63,9 +65,13 @@ def _unpack(label: np.ndarray, payload: bytes) -> Sample:
 
 
 def _unpack_format_1(label: np.ndarray, image: bytes, name: str, group: str) -> Sample:
-    """Return the sample in a record of format 1."""
+    """Return the sample in a record of format 1, whose converters let any label through."""
     pose, points, boxes = np.split(label[1:], [3, 3 + 3 * int(label[0])])
-    return Sample(name, image, points.reshape(-1, 3), boxes.reshape(-1, 4), pose, group)
+    sample = Sample(name, image, points.reshape(-1, 3), boxes.reshape(-1, 4), pose, group)
+    # Only the image's header is read here. Decoding reports a damaged image.
+    with suppress(OSError, Image.DecompressionBombError), Image.open(io.BytesIO(image)) as header:
+        sample.require_labels_near(*header.size, name)
+    return sample
 
 
 def _sizes(folder: Path) -> list[int]:
@@ -139,7 +145,7 @@ class _Reader(recordio.MXIndexedRecordIO):
 
     def open(self) -> None:
         recordio.MXRecordIO.open(self)
-        with open(self.idx_path) as self.fidx:
+        with Path(self.idx_path).open() as self.fidx:
             self.idx = np.fromiter((int(line.split()[1]) for line in self.fidx), np.int64)
 
 

@@ -1,5 +1,6 @@
 """Small data sets in their makers' layouts, built from a bundled photo."""
 
+import json
 import struct
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import pytest
 from scipy.io import savemat
 
 import mxfacelm
+from data_prep.datasets import Options, convert
+from mxfacelm.geometry.pose import mean_face
+from mxfacelm.training.records import Records
 
 PHOTO = cv2.resize(
     cv2.imread(str(Path(mxfacelm.__file__).parent / "photos" / "astronaut.jpg")), (64, 64)
@@ -102,6 +106,68 @@ class Layout:
         self.pts("300VW/002/annot/000001.pts", header=False)
         self.pts("300VW/002/annot/000003.pts")
         return self
+
+
+class Own(Layout):
+    """Writes the faces of one photo in each format that people bring their own labels in."""
+
+    face = (mean_face() / np.ptp(mean_face()[:, 0]) * 120).round() / 4 + (24, 30, 0)
+    """A face (68, 3) in 0-based pixels of the photo. Quarter pixels survive every format."""
+    xy = face[:, :2]
+
+    def write(self, kind, faces=(xy,), image="a.jpg", size=(64, 64)):
+        """Write the labels of faces (N, K, 2), in which NaN is unlabelled, and return the file."""
+        return getattr(self, f"_{kind.removesuffix('-test')}")(np.array(faces), image, size)
+
+    def records(self, kind, source=None, **options):
+        folder = self.root.parent / "records"
+        convert(kind, source or self.root, folder, Options(**options))
+        return Records(folder)
+
+    def _pts(self, faces, image, size):
+        for number, xy in enumerate(np.nan_to_num(faces + 1, nan=-1), 1):
+            rows = "".join(f"{x} {y}\n" for x, y in xy)
+            name = Path(image).stem + f"_{number}" * (len(faces) > 1)
+            path = self.file(f"{name}.pts", f"version: 1\nn_points: {len(xy)}\n{{\n{rows}}}\n")
+        return path
+
+    def _imglab(self, faces, image, size):
+        lines = ["<?xml version='1.0' encoding='ISO-8859-1'?>", "<dataset><images>"]
+        lines.append(f"<image file='{image}' width='{size[0]}' height='{size[1]}'>")
+        for xy in faces:
+            lines.append("<box top='2' left='1' width='30' height='40'>")
+            parts = [(i, x, y) for i, (x, y) in enumerate(xy) if not np.isnan(x)]
+            lines += [*(f"<part name='{i}' x='{x}' y='{y}'/>" for i, x, y in parts), "</box>"]
+        return self.file("labels.xml", "\n".join([*lines, "</image></images></dataset>"]))
+
+    def _coco(self, faces, image, size):
+        keypoints = np.nan_to_num(np.dstack([faces + 0.5, 2 * ~np.isnan(faces[..., 0])]))
+        content = {
+            "images": [{"id": 7, "file_name": image, "width": size[0], "height": size[1]}],
+            "annotations": [
+                {"id": i, "image_id": 7, "category_id": 1, "keypoints": each.ravel().tolist()}
+                for i, each in enumerate(keypoints)
+            ],
+        }
+        return self.file("labels.json", json.dumps(content, indent=1, ensure_ascii=False))
+
+    def _results(self, faces, image, size):
+        record = {"format": 2, "source": image, "frame": 0, "width": size[0], "height": size[1]}
+        record["faces"] = [{"id": i, "points_2d": xy.tolist()} for i, xy in enumerate(faces)]
+        text = json.dumps(record, ensure_ascii=False).replace("NaN", "null")
+        return self.file("a.jpg.json", text + "\n")
+
+    def _wflw(self, faces, image, size):
+        rows = [" ".join(map(str, [*xy.ravel(), 1, 2, 31, 42, *[0] * 6, image])) for xy in faces]
+        return self.file("WFLW_annotations/lists/list_98pt_rect_attr_test.txt", "\n".join(rows))
+
+
+@pytest.fixture
+def own(tmp_path):
+    """A folder that holds the photo a.jpg, and no labels yet."""
+    folder = Own(tmp_path / "source")
+    folder.file("a.jpg")
+    return folder
 
 
 @pytest.fixture

@@ -1,21 +1,23 @@
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from data_prep.datasets import DATASETS, convert
+from data_prep.datasets import DATASETS, Options, convert
 from data_prep.ls3dw import PARTS
+from data_prep.reading import sorted_on_disk
 from mxfacelm.errors import Error
 from mxfacelm.training.records import Records
 
 
-def converted(dataset, source):
+def converted(dataset, source, **options):
     folder = source.parent / "records"
-    count = convert(dataset, source, folder)
+    count = convert(dataset, source, folder, Options(**options))
     samples = list(Records(folder))
     assert count == len(samples)
     return samples
@@ -45,6 +47,8 @@ def test_hdf5_takes_groups_and_points_without_depth(layout):
         ({"points": None}, "no `points`"),
         ({"points": np.zeros((1, 5, 4))}, r"not \(1, 5, 3\)"),
         ({"points": np.full((1, 68, 3), np.nan)}, "a.jpg: .* not finite"),
+        ({"points": np.full((1, 68, 3), (9, 9, np.inf))}, "a.jpg: a label is not finite"),
+        ({"pupils": np.full((1, 2, 2), 1e6)}, "a.jpg: .* far outside the 64×64 image"),
         ({"image_offsets": [0]}, r"N \+ 1"),
         ({"image_offsets": [0, 0]}, "a.jpg: damaged image"),
         ({"points": h5py.ExternalLink("faces.h5", "points")}, "another file"),
@@ -116,6 +120,24 @@ def test_300vw_counts_frames_and_pixels_from_1(layout):
     layout.pts("300VW/002/annot/000004.pts")
     with pytest.raises(Error, match="vid.avi: has no frame for 000004.pts"):
         converted("300vw", layout.root)
+
+
+def test_300vw_takes_single_videos(layout):
+    layout.file("300VW/001/annot/000006.pts", "not read")
+    assert {s.group for s in converted("300vw", layout.root, videos=["002"])} == {"002"}
+    with pytest.raises(Error, match="holds no video 003"):
+        converted("300vw", layout.root, videos=["003"])
+    with pytest.raises(Error, match="--videos does not apply to aflw2000"):
+        converted("aflw2000", layout.root, videos=["002"])
+
+
+def test_names_are_sorted_without_being_held_in_memory():
+    assert list(sorted_on_disk(["b", "é", "a\udcff", "b"])) == ["a\udcff", "b", "é"]
+    tracemalloc.start()
+    assert sum(1 for _ in sorted_on_disk(f"{i:0200}" for i in range(3000))) == 3000
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000 * 50
 
 
 @pytest.mark.parametrize("dataset", ["wider-val", "lfw_net-test", "300vw"])

@@ -1,13 +1,17 @@
+import json
 import pickle
+import struct
 import tracemalloc
 from dataclasses import fields
 
+import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
+from mxfacelm.nets.compat import recordio
 from mxfacelm.training.records import Records, write_records
 
 # The exact files that release 0.2.0 wrote for two samples.
@@ -40,6 +44,21 @@ def test_format_1_opens_whole_and_can_be_converted_again(tmp_path):
     assert (scene.image, scene.boxes.tolist()) == (b"second", [[1, 2, 3, 4]])
     assert contents(tmp_path) == FORMAT_1
     assert write_records([face], tmp_path, "new") == len(Records(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(("x", "cause"), [(np.inf, "not finite"), (1e6, "far outside the 8×6")])
+def test_bad_labels_that_format_1_let_through_are_named(tmp_path, x, cause):
+    label = np.array([1, 0, 0, 0, x, 2, 3], np.float32)
+    image = cv2.imencode(".png", np.zeros((6, 8), np.uint8))[1].tobytes()
+    paths = [tmp_path / "data.idx", tmp_path / "data.rec"]
+    writer = recordio.MXIndexedRecordIO(*map(str, paths), "w")
+    writer.write_idx(0, struct.pack("IfQQ", len(label), 0, 0, 0) + label.tobytes() + image)
+    writer.close()
+    manifest = {"format": 1, "title": "old", "names": ["a.png"], "groups": [""]}
+    manifest["bytes"] = [path.stat().st_size for path in paths]
+    (tmp_path / "records.json").write_text(json.dumps(manifest))
+    with pytest.raises(Error, match=f"a.png: .*{cause}"):
+        Records(tmp_path)[0]
 
 
 def test_every_field_survives(tmp_path):
