@@ -16,9 +16,9 @@ class Frame:
     """A picture, its place in its source, and its faces."""
 
     index: int
-    """Counted from 0. A live source skips the numbers of the frames that it drops."""
+    """The frame's number in the whole source, from 0. Skipped and dropped frames count too."""
     time: float
-    """Seconds on a player's clock; always later than the frame before."""
+    """Seconds on a player's clock. Each frame's time is later than that of the one before."""
     picture: Picture
     faces: Faces = _NO_FACES
 

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from mxfacelm.inputs import sources
+from mxfacelm.errors import Error
+from mxfacelm.inputs import raw, sources
 
 PHOTO_ENDINGS = re.compile(
-    r"\.(jpe?g|jfif|mpo|png|bmp|webp|tiff?|hei[cf]|hif|avif|p[bgpn]m|jp2)$", re.IGNORECASE
+    r"\.(jpe?g|jfif|mpo|png|bmp|webp|tiff?|hei[cf]|hif|avif|p[bgpn]m|jp2)$|" + raw.ENDINGS.pattern,
+    re.IGNORECASE,
 )
 VIDEO_ENDINGS = re.compile(
     r"\.(mp4|m4v|mov|qt|mkv|webm|avi|wmv|asf|flv|mpe?g|m2v|ts|m2?ts|vob|3g[p2]|og[vg]|mxf|dv|y4m"
@@ -32,8 +34,14 @@ def kind_of(source: sources.VideoSource) -> Literal["photo", "video"] | None:
     if VIDEO_ENDINGS.search(path.name):
         return "video"
 
-    from mxfacelm.inputs.stills import count_pictures
+    from mxfacelm.inputs.stills import NotAnImage, PictureFile
 
-    if pictures := count_pictures(path):
-        return "video" if pictures > 1 else "photo"
-    return "photo" if PHOTO_ENDINGS.search(path.name) else None
+    try:
+        with PictureFile(path) as file:
+            return "video" if file.count > 1 or not file.is_whole else "photo"
+    except Error as error:
+        if PHOTO_ENDINGS.search(path.name):
+            return "photo"
+        if isinstance(error, NotAnImage):
+            return None
+        raise

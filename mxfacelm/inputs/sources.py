@@ -3,30 +3,39 @@
 import os
 import re
 import stat
+from numbers import Integral
 from pathlib import Path
 
 from mxfacelm.errors import Error
 
-VideoSource = str | os.PathLike[str] | int
+type VideoSource = str | os.PathLike[str] | int
 """A path, a stream's URL, or a camera's index."""
+MAX_CAMERA = 9999
+"""The largest index of a camera. OpenCV adds up to a few thousand to choose a back end."""
 
 _URL = re.compile(r"([a-z][a-z0-9+]+://)(?:[^/]*@)?([^?#]*)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?P<before>.*)%(?P<digits>[0-9]{0,2})d(?P<after>.*)")
 
 
 def parse(source: VideoSource) -> Path | str | int:
-    """A `Path` for a local file, a `str` for a URL, an `int` for a camera."""
-    if not isinstance(source, str | os.PathLike | int):
-        raise Error(f"a video is a path, a URL or a camera's index, not {type(source).__name__}")
-    if isinstance(source, int) or (isinstance(source, str) and _URL.match(source)):
-        return source
-    if isinstance(source, str) and source.isdecimal() and not Path(source).exists():
+    """Return a `Path` for a local file, a `str` for a URL, and an `int` for a camera."""
+    if isinstance(source, Integral) and not isinstance(source, bool):
+        if not 0 <= int(source) <= MAX_CAMERA:
+            raise Error(f"a camera's index is from 0 to {MAX_CAMERA}, not {source}")
         return int(source)
-    return Path(source)
+    if not isinstance(source, str | os.PathLike):
+        raise Error(f"a video is a path, a URL or a camera's index, not {type(source).__name__}")
+    name = os.fsdecode(source)
+    if "\0" in name:
+        raise Error(f"{name!r}: a path or URL can't hold a null character")
+    if isinstance(source, str) and _URL.match(name):
+        return name
+    is_number = isinstance(source, str) and name.isdecimal() and len(name) <= len(str(MAX_CAMERA))
+    return int(name) if is_number and not Path(name).exists() else Path(name)
 
 
 def label(source: Path | str | int) -> str:
-    """A parsed source's name in results and messages. A URL loses its password and query."""
+    """Return a parsed source's name for results and messages, less a URL's password and query."""
     if isinstance(source, int):
         return f"camera {source}"
     if isinstance(source, str) and (url := _URL.match(source)):

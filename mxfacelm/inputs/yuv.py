@@ -1,62 +1,90 @@
-"""Decoded video frames as pictures that become RGB only where they are looked at."""
+"""Decoded video frames as pictures that become RGB only where they are sampled."""
 
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from av import VideoFrame
+from av import FFmpegError, VideoFrame
 
+from mxfacelm.errors import Error
 from mxfacelm.geometry.pictures import Picture, shrink
+from mxfacelm.inputs.orientation import Orientation
+from mxfacelm.inputs.pixels import Levels
 
-# Format name: bits a sample, and log2 of the chroma planes' subsampling in x and y.
+# For each format's name, this holds the bits in a sample, and
+# log2 of the chroma planes' subsampling in x and y.
 _PLANAR = {
     f"{family}{sampling}p{depth}": (bits, *shifts)
-    for family in ("yuv", "yuvj", "yuva")
+    for family in ("yuv", "yuvj")
     for sampling, shifts in {"420": (1, 1), "422": (1, 0), "444": (0, 0)}.items()
     for depth, bits in {"": 8, "10le": 10, "12le": 12}.items()
 }
 # ITU-T H.273's matrix codes: the shares of red and blue in luma. Untagged video is BT.601.
 _BT601, _BT2020 = (0.299, 0.114), (0.2627, 0.0593)
 _LUMA = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: _BT2020, 10: _BT2020}
+_YCGCO, _UNSPECIFIED = 8, 2
+_SWSCALE_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)
 _FULL_RANGE = 2
 
 
-class Orientation(NamedTuple):
-    """How a stored picture becomes the displayed one: a transposition, and then mirrorings."""
+class Converter:
+    """Turns the frames of one stream into pictures as displayed: upright, with square pixels."""
 
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
+    def __init__(self, name: str, pixel_aspect: float) -> None:
+        self._name = name
+        # A ratio close to 1 is an encoder's rounding, and an extreme one is a mistake.
+        is_real = abs(pixel_aspect - 1) >= 0.01 and 0.25 <= pixel_aspect <= 4
+        self._pixel_aspect = pixel_aspect if is_real else 1.0
+        self._orientation: Orientation | None = None
+        self._levels = Levels()
 
-    @classmethod
-    def of(cls, frame: VideoFrame) -> Orientation:
-        """The quarter turn or mirroring nearest to the frame's display matrix."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+    def note_orientation(self, frame: VideoFrame) -> None:
+        """Take the orientation from the first decoded frame, which may be the only one with it."""
+        if self._orientation is None:
+            matrix = frame.side_data.get("DISPLAYMATRIX")
+            self._orientation = (
+                Orientation() if matrix is None else Orientation.of_display_matrix(bytes(matrix))
+            )
 
-    def apply(self, image: np.ndarray) -> np.ndarray:
-        """Stored pixels as displayed."""
-        if self.transpose:
-            image = cv2.transpose(image)
-        if self.flip_x or self.flip_y:
-            image = cv2.flip(image, -1 if self.flip_x and self.flip_y else int(self.flip_x))
-        return image
+    def __call__(self, frame: VideoFrame) -> Picture:
+        """Return the frame's picture. Ordinary YUV is converted only where it is sampled."""
+        orientation = self._orientation or Orientation()
+        width = max(round(frame.width * self._pixel_aspect), 1)
+        if frame.format.name in _PLANAR:
+            if width == frame.width:
+                return YuvPicture(frame, orientation)
+            size = frame.width, frame.height
+            image = YuvPicture(frame, Orientation()).region((0, 0, *size), size)
+        else:
+            image = self._levels.to_rgb(self._samples(frame))
+        if width != frame.width:
+            image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_CUBIC)
+        return orientation.apply(image)
 
-
-def picture_of(frame: VideoFrame, orientation: Orientation, pixel_aspect: float) -> Picture:
-    """The frame as displayed: upright, with square pixels. Ordinary YUV stays lazy."""
-    width = max(round(frame.width * pixel_aspect), 1)
-    if frame.format.name in _PLANAR and width == frame.width:
-        return YuvPicture(frame, orientation)
-    return orientation.apply(np.ascontiguousarray(frame.to_ndarray(format="rgb24", width=width)))
+    def _samples(self, frame: VideoFrame) -> np.ndarray:
+        """Convert with swscale to grey, RGB or RGBA, keeping alpha and all of 16 bits."""
+        stored = frame.format
+        has_alpha = stored.has_palette or any(part.is_alpha for part in stored.components)
+        if stored.name.startswith("gray16"):
+            target = "gray16le"
+        elif stored.name.startswith(("rgb48", "bgr48", "gbrp16")):
+            target = "rgb48le"
+        else:
+            target = "rgba" if has_alpha else "rgb24"
+        # swscale refuses a frame over tags that it does not know, even those that it need not use.
+        frame.color_trc = frame.color_primaries = _UNSPECIFIED
+        if frame.colorspace not in _SWSCALE_MATRICES:
+            frame.colorspace = _UNSPECIFIED
+        try:
+            return frame.to_ndarray(format=target, threads=1)
+        except FFmpegError as error:
+            raise Error(
+                f"{self._name}: its pixel format, {stored.name}, can't be converted to RGB"
+            ) from error
 
 
 class YuvPicture:
-    """A `geometry.LazyPicture` over the decoder's own planes, which are never copied."""
+    """A `geometry.pictures.LazyPicture` over the decoder's own planes, which are never copied."""
 
     def __init__(self, frame: VideoFrame, orientation: Orientation) -> None:
         self._frame, self._orientation = frame, orientation
@@ -76,7 +104,7 @@ class YuvPicture:
         ]
 
     def region(self, box: tuple[int, int, int, int], size: tuple[int, int]) -> np.ndarray:
-        """The pixels [y0:y1, x0:x1] of `box`, as RGB uint8 resized to `size` (width, height)."""
+        """Return the pixels [y0:y1, x0:x1] of `box`, as RGB uint8 of `size` (width, height)."""
         x0, y0, x1, y1 = box
         transpose, flip_x, flip_y = self._orientation
         if flip_x:
@@ -97,10 +125,12 @@ class YuvPicture:
 
 @cache
 def _to_rgb_matrix(colorspace: int, full_range: bool) -> np.ndarray:
-    """The affine map (3, 4) from 8-bit Y, U, V to R, G, B."""
+    """Return the affine map (3, 4) from 8-bit Y, U, V to R, G, B."""
     red, blue = _LUMA.get(colorspace, _BT601)
     green, r, b = 1 - red - blue, 2 * (1 - red), 2 * (1 - blue)
     matrix = np.array([[1, 0, r], [1, -b * blue / green, -r * red / green], [1, b, 0]])
+    if colorspace == _YCGCO:
+        matrix = np.array([[1.0, -1, 1], [1, 1, 0], [1, -1, -1]])
     if not full_range:
         matrix *= [255 / 219, 255 / 224, 255 / 224]
     black = [0 if full_range else 16, 128, 128]

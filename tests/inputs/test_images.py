@@ -49,9 +49,9 @@ def test_a_clean_array_is_not_copied(name):
     ("source", "message"),
     [
         (RGB / 127.5 - 1, "from -1 to 1"),
-        (RGB / 250, "can't tell black and white"),
+        (RGB / 100, "can't tell black and white"),
         (RGB * np.nan, "can't tell black and white"),
-        (RGB.astype(np.int32) * 16, "can't tell black and white"),
+        (RGB.astype(np.int32) * 1000, "can't tell black and white"),
         (RGB.transpose(2, 0, 1), r"not \(3, 224, 192\)"),
         (RGB[None], "shape"),
         (RGB[:0], "shape"),

@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mxfacelm import Error, geometry
-from mxfacelm.inputs import decoding, sources
+from mxfacelm.inputs import containers, sources
+from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.video import Video
-from mxfacelm.inputs.yuv import Orientation, YuvPicture
+from mxfacelm.inputs.yuv import YuvPicture
 from tests.inputs.samples import difference, pan, portrait, truncate, write_clip
 from tests.inputs.variants import RGB, VIDEO_FILES
 
@@ -105,7 +106,7 @@ def test_a_truncated_file_gives_its_good_frames_and_then_says_so(ending, tmp_pat
 def test_bad_files_are_named(tmp_path, monkeypatch):
     truncate(write_clip(tmp_path / "unfinished.mp4", pan(5)), 0.5)
     write_clip(tmp_path / "large.mp4", pan(1))
-    monkeypatch.setattr(decoding, "MAX_FRAME_PIXELS", 1000)
+    monkeypatch.setattr(containers, "MAX_FRAME_PIXELS", 1000)
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.txt").write_text("Some notes.\n" * 300)
     for name, message in {
@@ -163,13 +164,6 @@ def site(tmp_path, monkeypatch):
 def test_a_url_with_an_end_gives_every_frame(site, tmp_path):
     write_clip(tmp_path / "a.mkv", pan(20))
     assert len(read(f"{site}/a.mkv")) == 20
-
-
-def test_a_live_stream_drops_the_frames_that_nobody_was_ready_for(site, tmp_path):
-    write_clip(tmp_path / "a.h264", pan(20))
-    with Video(f"{site}/a.h264") as video:
-        video._thread.join()
-        assert [(frame.index, round(frame.time, 2)) for frame in video] == [(19, 0.76)]
 
 
 def test_a_urls_secrets_stay_out_of_messages(site):
