@@ -28,8 +28,9 @@ def atomic(path: Path) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():
             shutil.rmtree(path)
         draft.replace(path)
-    finally:
+    except BaseException:
         remove(draft)
+        raise
 
 
 def remove(path: Path) -> None:

@@ -10,7 +10,7 @@ therefore work on the same input at once: each writes its own drafts, and publis
 import os
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
@@ -37,7 +37,10 @@ class Claim:
         self._folder, self._wanted = wanted.parent, shortened(wanted.name)
         self._origin, self._is_video = origin, is_video
         self._name, self._token = self._wanted, os.urandom(8).hex()
-        (self._folder / receipts.FOLDER).mkdir(parents=True, exist_ok=True)
+        number = zlib.crc32(os.fsencode(self._wanted.casefold())) % _LOCKS_PER_FOLDER
+        lock = self._folder / receipts.FOLDER / f"names-{number}.lock"
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = locket.lock_file(str(lock))
 
     @contextmanager
     def drafting(self, asked: Mapping[str, ReuseKey]) -> Iterator[dict[str, ReuseKey]]:
@@ -47,12 +50,13 @@ class Claim:
         Within the block, write each to `draft`, and then call `publish`.
         """
         with ExitStack() as stack:
-            with self._locked():
+            with self._lock:
                 receipt = self._find_name()
                 to_write = self._to_write(receipt, asked)
                 if to_write:
+                    endings = [self._ending(name) for name in to_write]
                     stack.callback(self._give_up_unused_name)
-                    stack.enter_context(self._drafts(self._token).held())
+                    stack.enter_context(self._drafts(self._token).held(endings))
                     receipt.runs.append(self._token)
                 if to_write or replace(receipt.origin, sample=None) != self._origin:
                     receipt.origin = self._origin = self._origin.sampled()
@@ -66,7 +70,7 @@ class Claim:
     def publish(self, keys: Mapping[str, ReuseKey], outcome: Outcome) -> str:
         """Turn the drafts into results. Return a remark for the user, or "" if none is needed."""
         checksums = {name: _checksums(self.draft(name)) for name in keys}
-        with self._locked():
+        with self._lock:
             receipt = receipts.read(self._folder, self._name) or Receipt(self._origin)
             new: list[Result] = []
             replaced: list[Result] = []
@@ -101,10 +105,6 @@ class Claim:
             remarks.append(f"written as {', '.join(renamed)}, because the usual name is taken")
         return "; ".join(remarks)
 
-    def _locked(self) -> AbstractContextManager[object]:
-        number = zlib.crc32(os.fsencode(self._wanted.casefold())) % _LOCKS_PER_FOLDER
-        return locket.lock_file(self._folder / receipts.FOLDER / f"names-{number}.lock")
-
     def _names(self) -> Iterator[str]:
         return chain([self._wanted], (f"{self._wanted}~{number}" for number in count(2)))
 
@@ -113,6 +113,10 @@ class Claim:
 
     def _drafts(self, token: str) -> Drafts:
         return Drafts(self._folder, self._name, token)
+
+    def _has_files(self, name: str) -> bool:
+        start = str(self._folder / name)
+        return any(os.path.lexists(start + ending) for ending in receipts.endings())
 
     def _find_name(self) -> Receipt:
         """Choose the name that this input had before, or else the first that is free."""
@@ -125,8 +129,7 @@ class Claim:
                 # An excerpt that is still being written would later replace the whole video.
                 if not receipt.runs or receipt.origin.excerpt == self._origin.excerpt:
                     return receipt
-            start = str(self._folder / name)
-            if not receipt and not any(os.path.lexists(start + end) for end in receipts.endings()):
+            if not receipt and not self._has_files(name):
                 free.append(name)
                 if len(free) == 2:  # The first may have become free after this input took its own.
                     break
@@ -137,10 +140,9 @@ class Claim:
         receipt.runs = [run for run in receipt.runs if not self._drafts(run).delete_unless_held()]
 
     def _give_up_unused_name(self) -> None:
-        start = str(self._folder / self._name)
-        if any(os.path.lexists(start + ending) for ending in receipts.endings()):
+        if self._has_files(self._name):
             return
-        with self._locked():
+        with self._lock:
             if receipt := receipts.read(self._folder, self._name):
                 self._forget_ended_runs(receipt)
                 if not receipt.results and not receipt.runs:

@@ -1,7 +1,7 @@
 """Drafts: the hidden files in which results grow until they are ready to be published."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,13 +29,13 @@ class Drafts:
         return self.folder / f".part-{self.token}-{self.name}{ending}"
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Mark the drafts as in use within the block, and delete what is left of them after it."""
+    def held(self, endings: Iterable[str]) -> Iterator[None]:
+        """Mark these drafts as in use within the block, and delete what is left of them after."""
         try:
             with locket.lock_file(self._lock):
                 yield
         finally:
-            self._delete()
+            self._delete(endings)
 
     def delete_unless_held(self) -> bool:
         """Delete the drafts if their run was killed. Return whether the run is over."""
@@ -45,14 +45,14 @@ class Drafts:
                     pass
             except locket.LockError:
                 return False
-            self._delete()
+            self._delete(receipts.endings())
         return True
 
     @property
     def _lock(self) -> Path:
         return self.folder / receipts.FOLDER / f"run-{self.token}.lock"
 
-    def _delete(self) -> None:
-        for ending in receipts.endings():
+    def _delete(self, endings: Iterable[str]) -> None:
+        for ending in endings:
             remove(self.path(ending))
-        remove(self._lock)
+        self._lock.unlink(missing_ok=True)

@@ -78,7 +78,7 @@ class Receipt:
 
 def path_of(folder: Path, name: str) -> Path:
     """Return the path of the receipt for the results called `name` in `folder`."""
-    return folder / FOLDER / f"{name}.receipt"
+    return folder.joinpath(FOLDER, f"{name}.receipt")
 
 
 def write(folder: Path, name: str, receipt: Receipt) -> None:
