@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import mxfacelm
 from mxfacelm.jobs.settings import Settings
@@ -15,7 +16,7 @@ class ReuseKey:
 
     landmarks: str
     """A digest of what decides the landmarks. All formats of an input share it."""
-    style: dict[str, str]
+    style: dict[str, Any]
     """The fields of `Style` that this format uses."""
 
     @classmethod

@@ -147,12 +147,12 @@ class Worker:
             if settings.output is None:
                 emit = self._stream or lines.append
                 writers.append(lambda frame: emit(json_line(task.label, frame)))
-            if settings.show:
-                window = Window(is_video, settings.style, lambda: self._stop.requested)
-                writers.append(lambda frame: window.show(frame) or self._stop.request())
+            window = Window(is_video, settings.style, lambda: self._stop.requested)
             while frame is not None:
                 for write in writers:
                     write(frame)
+                if settings.show and not window.show(frame):
+                    self._stop.request()
                 count, with_faces = count + 1, with_faces + bool(len(frame.faces))
                 try:
                     frame = next(frames, None)

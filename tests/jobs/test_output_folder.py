@@ -1,7 +1,6 @@
 """Random histories of an output folder: runs, stops, crashes, moves, and the user's own files."""
 
 import csv
-import os
 import re
 import shutil
 import signal
@@ -175,7 +174,7 @@ def test_no_users_file_changes_and_no_complete_result_becomes_partial(stand_in):
         for name in LENGTHS:
             tiny(f"{width}/{name}", width)
     options = settings(
-        max_examples=int(os.environ.get("HISTORIES", 20)),
+        max_examples=30,
         stateful_step_count=12,
         deadline=None,
         derandomize=True,
