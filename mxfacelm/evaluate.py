@@ -10,12 +10,14 @@ from mxfacelm.common import command
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser("mxfacelm evaluate", description=__doc__)
+    parser = argparse.ArgumentParser(
+        "mxfacelm evaluate", description=__doc__, suggest_on_error=True
+    )
     add = parser.add_argument
     add("records", type=Path, help="a record set from data_prep")
     add("--model", default="lite", help="a bundled name, or a trained run")
     add("--detector", default="lite", help="lite, viola-jones, or a trained run")
-    add("--device", choices=["cpu", "gpu"], default="cpu")
+    add("--device", default="cpu", help="cpu, gpu or gpu:N")
     add("--raw", action="store_true", help="find each face in its image, not in the paper's crop")
     add("--held-out", type=float, metavar="SHARE", help="only the validation split of this share")
     add("--plot", type=Path, help="write the cumulative error curve to this image")
@@ -23,12 +25,12 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     from mxfacelm.evaluation import protocols
     from mxfacelm.evaluation.sample import Sample
-    from mxfacelm.training.data import split
+    from mxfacelm.training.data import Samples, split
     from mxfacelm.training.records import Records
 
     samples: Sequence[Sample] = Records(args.records)
     if args.held_out:
-        samples = split(samples, args.held_out)[1]
+        samples = split(Samples(samples), args.held_out)[1]
     finder = Landmarker(args.model, args.detector, args.device).finder
     scores, errors = protocols.measure(finder, samples, args.raw)
     print(json.dumps(scores, indent=1))

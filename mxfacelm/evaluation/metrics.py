@@ -4,30 +4,34 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mxfacelm.geometry import box_sizes, iou, tight_boxes
+from mxfacelm.geometry.boxes import box_sizes, iou
 
 AUC_THRESHOLDS = 100 * np.arange(70) / 999
 """The authors' thresholds, up to 7%. Their mean lies about 0.7 under the exact integral."""
 
 
 def point_errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each point's 2-D distance (N, K), in percent of √(w·h) of the true points' box."""
-    distances = np.linalg.norm(predicted[..., :2] - truth[..., :2], axis=-1)
-    return 100 * distances / box_sizes(tight_boxes(truth))[..., None]
+    """Return each point's 2-D distance (N, K), in percent of √(w·h) of the true points' box.
+
+    A point without a label has the error NaN, and does not count towards the box.
+    """
+    xy = truth[..., :2]
+    sizes = box_sizes(np.concatenate([np.fmin.reduce(xy, -2), np.fmax.reduce(xy, -2)], -1))
+    return 100 * np.linalg.norm(predicted[..., :2] - xy, axis=-1) / sizes[..., None]
 
 
 def nme(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each face's normalized mean error (N,) in percent: the terms of eq. 6."""
+    """Return each face's normalized mean error (N,) in percent. These are the terms of eq. 6."""
     return point_errors(predicted, truth).mean(-1)
 
 
 def auc(errors: np.ndarray) -> float:
-    """The area under the cumulative error curve up to 7%, in percent."""
+    """Return the area under the cumulative error curve up to 7%, in percent."""
     return 100 * float((errors[:, None] < AUC_THRESHOLDS).mean())
 
 
 def yaw_bins(errors: np.ndarray, yaw: np.ndarray) -> tuple[float, ...]:
-    """The mean errors for |yaw| in [0°, 30°], (30°, 60°] and beyond; NaN for an empty bin."""
+    """Return the mean errors for |yaw| up to 30°, up to 60°, and beyond. An empty bin is NaN."""
     bins = np.where(np.isnan(yaw), -1, np.digitize(np.abs(yaw), [30, 60], right=True))
     return tuple(float(errors[bins == i].mean()) if i in bins else np.nan for i in range(3))
 
@@ -55,9 +59,10 @@ class DetectionScore:
 
     @property
     def recall(self) -> float:
-        """In percent."""
+        """The percentage of faces that were found."""
         return 100 * self.found / max(self.faces, 1)
 
     @property
     def false_per_image(self) -> float:
+        """The mean number of false boxes in an image."""
         return self.false / max(self.images, 1)

@@ -1,8 +1,8 @@
 """Turns a trained network into a model folder: Gluon parameters, ONNX graphs and a manifest."""
 
 import logging
+import shutil
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,18 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from mxfacelm.common.files import atomic, write_manifest
+from mxfacelm.errors import Error
+from mxfacelm.geometry.layouts import Layout
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.compat import mx, onnx_exporter
 from mxfacelm.runtime import store
 from mxfacelm.runtime.onnx_engine import ort
-from mxfacelm.training.data import Sampler, make_batch
-from mxfacelm.training.recipes import Recipe
+from mxfacelm.training.calibration import calibration_batches
+from mxfacelm.training.recipe import Recipe
 
 
 def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
-    """The network as a graph from `images` (N, H, W, C) in uint8 to its named outputs."""
+    """Return the network as a graph from `images` (N, H, W, C) in uint8 to its named outputs."""
     height, width, channels = net.input_shape()
     sides = [net.size or None] * 2
     outputs = net(mx.sym.var("input"))
@@ -54,7 +56,7 @@ def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
 
 
 def folded(model: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
-    """The graph with its batch norms and constants folded, in standard operators."""
+    """Return the graph with its batch norms and constants folded, in standard operators."""
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(scratch / "folded.onnx")
@@ -63,17 +65,15 @@ def folded(model: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
     return onnx.load(options.optimized_model_filepath)
 
 
-def quantized(model: onnx.ModelProto, sampler: Sampler, scratch: Path) -> onnx.ModelProto:
-    """The graph in int8, calibrated on training examples. Its last layers stay in float.
+def quantized(model: onnx.ModelProto, side: int, scratch: Path) -> onnx.ModelProto:
+    """Return the graph in int8, for inputs of this side. Its last layers stay in float.
 
     Weights take 7 bits, so that sums cannot saturate on x86 processors without VNNI.
     """
     from onnxruntime import quantization
 
     class Calibration(quantization.CalibrationDataReader):
-        batches: Iterator[dict[str, Any]] = (
-            {"images": make_batch(sampler, range(i, i + 16), 1)[0]} for i in range(0, 1024, 16)
-        )
+        batches = ({"images": images} for images in calibration_batches(side))
 
         def get_next(self) -> dict[str, Any] | None:
             return next(self.batches, None)
@@ -106,20 +106,44 @@ def quantized(model: onnx.ModelProto, sampler: Sampler, scratch: Path) -> onnx.M
     return onnx.load(scratch / "int8.onnx")
 
 
-def export(net: Network, recipe: Recipe, sampler: Sampler, folder: Path) -> None:
-    """Write the model into `folder`. Its manifest comes last."""
-    with atomic(folder / store.WEIGHTS) as draft:
-        parameters = net._collect_params_with_prefix()
-        values = {name: p.list_data()[0].asnumpy() for name, p in parameters.items()}
-        # Half precision for the kernels halves the file, and moves no point visibly.
-        values = {name: v.astype(np.float16) if v.ndim == 4 else v for name, v in values.items()}
-        mx.nd.save(str(draft), {name: mx.nd.array(v, dtype=v.dtype) for name, v in values.items()})
+def _require_replaceable(folder: Path, checksums: dict[str, str]) -> None:
+    """Refuse to replace a file in `folder`, unless the model there lists it as it still is."""
+    listed = {}
+    if (folder / store.MANIFEST).exists():
+        try:
+            listed = store.read_card(folder)["sha256"]
+        except Error as error:
+            raise Error(f"{folder / store.MANIFEST}: not ours; choose another folder") from error
+    for name, new in checksums.items():
+        path = folder / name
+        if path.exists() and store.checksum(path.read_bytes()) not in (new, listed.get(name)):
+            raise Error(f"{path}: not ours, or changed since; choose another folder")
+
+
+def _save_weights(net: Network, path: Path) -> None:
+    """Write the Gluon parameters. Half precision for the kernels moves no point visibly."""
+    parameters = net._collect_params_with_prefix()
+    values = {name: p.list_data()[0].asnumpy() for name, p in parameters.items()}
+    values = {name: v.astype(np.float16) if v.ndim == 4 else v for name, v in values.items()}
+    mx.nd.save(str(path), {name: mx.nd.array(v, dtype=v.dtype) for name, v in values.items()})
+
+
+def export(net: Network, recipe: Recipe, folder: Path, layout: Layout | None = None) -> None:
+    """Write the model into `folder`. A network with points of its own needs their `layout`."""
     graphs = net.graphs() if net.has_onnx else {}
-    for name, part in graphs.items():
-        with tempfile.TemporaryDirectory() as scratch, atomic(folder / f"{name}.onnx") as draft:
-            model = folded(to_onnx(part, Path(scratch)), Path(scratch))
-            onnx.save(quantized(model, sampler, Path(scratch)) if recipe.quantize else model, draft)
-    files = [store.WEIGHTS, *(f"{name}.onnx" for name in graphs)]
+    with tempfile.TemporaryDirectory() as name:
+        scratch, files = Path(name), [store.WEIGHTS, *(f"{graph}.onnx" for graph in graphs)]
+        _save_weights(net, scratch / store.WEIGHTS)
+        for graph, part in graphs.items():
+            model = folded(to_onnx(part, scratch), scratch)
+            if recipe.quantize:
+                model = quantized(model, part.input_shape()[0], scratch)
+            onnx.save(model, scratch / f"{graph}.onnx")
+        checksums = {file: store.checksum((scratch / file).read_bytes()) for file in files}
+        _require_replaceable(folder, checksums)
+        for file in files:
+            with atomic(folder / file) as draft:
+                shutil.copyfile(scratch / file, draft)
     card = {
         "kind": net.kind,
         "size": net.size,
@@ -127,7 +151,17 @@ def export(net: Network, recipe: Recipe, sampler: Sampler, folder: Path) -> None
         "options": recipe.options,
         "mirror": recipe.mirror,
         "logits": recipe.loss != "l2",
+        "heads": next(iter(net.graphs().values())).outputs,
+        "layout": layout_fields(layout),
+        "eyes": recipe.eyes,
         "graphs": list(graphs),
-        "sha256": {file: store.checksum((folder / file).read_bytes()) for file in files},
+        "sha256": checksums,
     }
     write_manifest(folder / store.MANIFEST, store.FORMAT, card)
+
+
+def layout_fields(layout: Layout | None) -> dict[str, Any] | None:
+    """Return the arguments of `Layout.custom` as JSON values, or None for a standard layout."""
+    if layout is None or layout is Layout.of_size(len(layout)):
+        return None
+    return {"mirror": layout.mirror.tolist(), "template": layout.template.round(5).tolist()}

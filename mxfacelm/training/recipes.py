@@ -1,88 +1,8 @@
-"""Recipes: all that decides a training run, apart from its data."""
+"""The named recipes that `python -m mxfacelm.train` offers."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-
-@dataclass(frozen=True)
-class Augmentation:
-    """Random changes to a training face. Fractions are of the crop's side."""
-
-    rotation: float = 14.0
-    """In degrees. This and the next two are deviations of normal distributions."""
-    shift: float = 0.035
-    zoom: float = 0.07
-    scale_range: tuple[float, float] | None = None
-    """If set, the face's scale is uniform in this range, and its rotation within ±`rotation`."""
-    wide: float = 0.0
-    """The share of crops that are placed as roughly as a detector places them."""
-    stretch: float = 0.0
-    colour: float = 1.0
-    """The strength of colour jitter."""
-    blur: float = 0.15
-    """This and the rest are shares of crops."""
-    sharpen: float = 0.0
-    noise: float = 0.0
-    cover: float = 0.0
-    border: float = 0.0
-    blink: float = 0.0
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The network, its loss and its schedule."""
-
-    network: str
-    options: dict[str, Any] = field(default_factory=dict)
-    """For `get_model`."""
-    loss: str = ""
-    """For score maps: `sigmoid` (eq. 5) or `l2` (eq. 7). Other networks have one loss each."""
-    sigma: float = 1.0
-    """Of the Gaussian targets, in map pixels."""
-    supervise_stages: bool = True
-    optimizer: str = "adam"
-    """adam, muon or sgd."""
-    learning_rate: float = 2e-3
-    momentum: float = 0.9
-    """Adam's beta1."""
-    weight_decay: float = 0.0
-    batch: int = 32
-    """Over all contexts and machines together."""
-    epochs: int = 50
-    epoch_size: int | None = None
-    """Samples in an epoch; by default as many as the training split has."""
-    drops: tuple[float, ...] | None = None
-    """The epochs at which the rate is divided by 10. None: it falls evenly over the last 70%."""
-    warmup: float = 0.01
-    """The share of the run over which the rate rises from 0."""
-    augmentation: Augmentation = Augmentation()
-    source_weights: dict[str, float] = field(default_factory=dict)
-    """How often faces are drawn, by the first part of their names; 1 if not listed."""
-    decoys: str | None = None
-    """A detector, whose false detections in the training scenes teach the face score."""
-    validation: float = 0.03
-    """The share of the data that is held out."""
-    mirror: bool = False
-    """Whether the trained model averages each face in a photo with its mirror image."""
-    quantize: bool = False
-    """Whether it is exported in int8."""
-    pretrained: str | None = None
-    """A file of ImageNet weights for the backbone."""
-    grow: bool = False
-    """Whether the model to start from may be a smaller one of the same family."""
-    fixed_statistics: bool = False
-    """Whether batch norms keep their stored statistics: for fine-tuning on small batches."""
-    seed: int = 0
-
-    def rate(self, progress: float) -> float:
-        """The learning rate once the share `progress` of the run is done."""
-        if self.drops is None:
-            decay = min(1.0, (1 - progress) / 0.7)
-        else:
-            decay = 0.1 ** sum(progress >= epoch / self.epochs for epoch in self.drops)
-        rise = min(1.0, 0.01 + progress / self.warmup) if self.warmup else 1.0
-        return self.learning_rate * decay * rise
-
+from mxfacelm.training.recipe import Augmentation, Recipe
 
 PAPER = Recipe(
     "paper",
@@ -101,7 +21,6 @@ PAPER = Recipe(
 NARROW = Recipe(
     "hourglass",
     {"map_bias": -4.5},
-    loss="sigmoid",
     supervise_stages=False,
     batch=16,
     epochs=8,
@@ -111,67 +30,100 @@ NARROW = Recipe(
 )
 """The paper's architecture, narrowed and scheduled for half an hour on one core."""
 
-ROBUST = Augmentation(
-    colour=0.8, wide=0.2, stretch=0.05, blur=0.2, noise=0.2, cover=0.3, border=0.05, blink=0.05
+HOURGLASS = replace(
+    NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
 )
+"""This continues from a `narrow` run."""
 
 LITE = Recipe(
     "lite",
     optimizer="muon",
-    learning_rate=3e-3,
+    learning_rate=2e-3,
     weight_decay=0.05,
-    batch=96,
-    epochs=45,
-    epoch_size=32_000,
-    augmentation=ROBUST,
-    source_weights={"lfw_net": 0.35},
-    decoys="detector",
+    batch=128,
+    epochs=16,
+    epoch_size=96_000,
+    augmentation=Augmentation(
+        rotation=12.0,
+        shift=0.03,
+        zoom=0.06,
+        rough=0.12,
+        stretch=0.06,
+        colour=0.7,
+        blur=0.15,
+        sharpen=0.2,
+        noise=0.12,
+        occlusion=0.22,
+        border=0.04,
+    ),
+    # People labelled the first two sources, so they make up two thirds of the examples.
+    source_weights={
+        "300w": 5.0,
+        "aflw_merl": 1.5,
+        "300w_lp_ibug": 1.3,
+        "closed_eyes": 1.2,
+        "yawns": 0.8,
+        "celeba_hq": 0.7,
+        "aflw": 0.6,
+        "kdef": 0.5,
+        "utk": 0.5,
+        "lfw_net": 0.2,
+    },
+    corrected_sources=("aflw_merl", "aflw", "celeba_hq", "kdef", "utk", "lfw_net"),
+    hard_negatives="detector",
+    eyes="eyes",
     mirror=True,
     quantize=True,
 )
-
-FINISH = replace(
-    LITE,
-    learning_rate=8e-4,
-    epochs=10,
-    augmentation=Augmentation(
-        colour=0.6,
-        wide=0.12,
-        blur=0.1,
-        sharpen=0.25,
-        noise=0.1,
-        cover=0.15,
-        border=0.03,
-        blink=0.03,
-    ),
-    source_weights={"lfw_net": 0.25, "300w_lp_ibug": 2.0},
-    seed=1,
-)
-"""Goes on from a `lite` run, with pictures that are more like those it will be given."""
+"""The default landmark network."""
 
 ACCURATE = replace(
-    FINISH,
-    network="accurate",
-    options={"widths": (16, 32, 96, 128, 192), "pairs": (1, 1, 2, 1)},
-    grow=True,
-    learning_rate=2e-3,
-    epochs=23,
-    seed=2,
+    LITE, network="accurate", grow=True, learning_rate=1.5e-3, batch=96, epoch_size=36_000, seed=2
 )
-"""Grows from a finished `lite` run. The options narrow the network to what a CPU can train."""
+"""The larger landmark network, which can start from `lite` or from an earlier `accurate`."""
 
-DETECTOR = replace(
-    LITE, network="detector", batch=64, epochs=18, decoys=None, mirror=False, validation=0.05
+EYES = Recipe(
+    "eyes",
+    optimizer="muon",
+    learning_rate=3e-3,
+    weight_decay=0.05,
+    batch=256,
+    epochs=12,
+    epoch_size=128_000,
+    augmentation=Augmentation(
+        rotation=8.0, shift=0.055, zoom=0.1, stretch=0.08, blur=0.15, sharpen=0.2, noise=0.25
+    ),
+    source_weights={
+        "300w": 6.0,
+        "aflw_merl": 1.2,
+        "closed_eyes": 1.2,
+        "celeba_hq": 1.8,
+        "aflw": 0.4,
+        "utk": 0.7,
+        "lfw_net": 0.25,
+    },
+    quantize=True,
 )
+"""The network that refines the lids and finds the pupils."""
 
-HOURGLASS = replace(
-    NARROW, optimizer="muon", weight_decay=0.02, batch=64, epochs=11, drops=None, mirror=True
+DETECTOR = Recipe(
+    "detector",
+    optimizer="muon",
+    learning_rate=3e-3,
+    weight_decay=0.05,
+    batch=64,
+    epochs=18,
+    epoch_size=32_000,
+    augmentation=Augmentation(colour=0.8, blur=0.08, noise=0.2),
+    source_weights={"lfw_net": 0.35},
+    validation=0.05,
+    quantize=True,
 )
-"""Goes on from a `narrow` run."""
+"""The default face detector."""
 
 
 def variants(name: str, base: Recipe, **l2_options: float) -> dict[str, Recipe]:
-    """A recipe, and its variants in Tables I and II."""
+    """Return a recipe under `name`, together with its variants in Tables I and II."""
     return {
         name: base,
         f"{name}-residual": replace(base, options={**base.options, "block": "residual"}),
@@ -184,7 +136,8 @@ def variants(name: str, base: Recipe, **l2_options: float) -> dict[str, Recipe]:
 
 RECIPES = {
     **variants("paper", PAPER),
-    # L2's maps span a tenth of what logits do. Unscaled, this rate's noise drowns the jaw's peaks.
+    # The L2 loss wants maps from 0 to 1, a tenth of the range of logits. Without the gain, the
+    # noise of this high learning rate is as large as the jaw's peaks.
     **variants("narrow", NARROW, map_gain=0.1),
     "released": replace(PAPER, network="released"),
     "hourglass": HOURGLASS,
@@ -193,15 +146,16 @@ RECIPES = {
         learning_rate=1.5e-3,
         epochs=14,
         augmentation=Augmentation(colour=0.6, blur=0.1, sharpen=0.25),
-        source_weights=FINISH.source_weights,
+        source_weights={"lfw_net": 0.25, "300w_lp_ibug": 2.0},
         seed=1,
     ),
     "lite": LITE,
-    "lite-finish": FINISH,
+    "lite-finish": replace(LITE, learning_rate=6e-4, epochs=4, seed=1),
     "accurate": ACCURATE,
+    "eyes": EYES,
     "detector": DETECTOR,
     "detector-finish": replace(DETECTOR, learning_rate=1.5e-3, epochs=16, seed=1),
-    "faster-rcnn": Recipe(  # the paper gives no schedule: this is GluonCV's for VOC
+    "faster-rcnn": Recipe(  # The paper gives no schedule, so this is GluonCV's for VOC.
         "faster-rcnn",
         optimizer="sgd",
         learning_rate=1e-3,

@@ -14,10 +14,11 @@ from mxfacelm.nets.compat import gluoncv_models, mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.model import Model
 from mxfacelm.training import imagenet
-from mxfacelm.training.faster_rcnn import SceneSampler, anchor_targets
+from mxfacelm.training.data import Samples
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.records import write_records
 from mxfacelm.training.run import train
+from mxfacelm.training.tasks.faster_rcnn import SceneSampler, anchor_targets
 from mxfacelm.vision.detectors import make_detector
 
 SMALL = {"size": 48, "regions": 8, "proposals": 4}
@@ -47,7 +48,7 @@ def test_anchor_targets():
 
 @pytest.mark.parametrize("shape", [(150, 200), (180, 150), (130, 400)])
 def test_boxes_follow_the_picture(small_net, shape):
-    sampler = SceneSampler([scene(*shape)], small_net)
+    sampler = SceneSampler(Samples([scene(*shape)]), small_net)
     for seed in range(6):
         image, boxes, labels, _ = sampler(0, np.random.default_rng(seed))
         rows, columns = np.nonzero(image[..., 0] > 140)
@@ -65,9 +66,9 @@ def test_detections_are_scaled_back_and_filtered():
         return [np.array([[[0.9], [0.9], [-1]]]), np.array([boxes], float)]
 
     picture = np.zeros((100, 1000, 3), np.uint8)
-    (sweep,) = make_detector(Model("faster-rcnn", 60, {"model": graph})).sweeps(picture.shape, 20)
-    (square,), scores = sweep.run(picture)
-    assert scores.tolist() == [0.9] and square[0] == 150 and 100 < square[2] < 130
+    found = make_detector(Model("faster-rcnn", 60, {"model": graph})).candidates(picture)
+    assert found.scores.tolist() == [0.9] and found.rois[0].x == 150
+    assert 100 < found.rois[0].side < 130
 
 
 def as_imagenet(images):

@@ -1,31 +1,34 @@
-"""Training examples and the loss of Faster R-CNN (Ren et al.), with both stages trained jointly."""
+"""The task of Faster R-CNN (Ren et al.), whose two stages are trained jointly."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from mxfacelm.errors import Error
-from mxfacelm.evaluation.sample import Sample
-from mxfacelm.geometry import box_sizes, iou
-from mxfacelm.nets.base import Tensor, standardize
+from mxfacelm.geometry.boxes import box_sizes, iou
+from mxfacelm.nets.base import Network, Tensor, standardize
 from mxfacelm.nets.compat import Block, HybridBlock, autograd, mx
-from mxfacelm.nets.faster_rcnn import MAX_LABELS, STRIDE, FasterRcnn
-from mxfacelm.training.data import Arrays
+from mxfacelm.nets.faster_rcnn import MAX_LABELS, STRIDE
+from mxfacelm.training.data import Arrays, Samples
 from mxfacelm.training.losses import cross_entropy
+from mxfacelm.training.recipe import Recipe
+from mxfacelm.training.task import Data, Task, detection_error
 from mxfacelm.vision.detectors.faster_rcnn import fitted
+
+SETTINGS = {"pretrained"}
 
 ANCHORS_PER_IMAGE = 256
 SMALLEST_FACE = 8
-"""In pixels of the scaled image. No anchor or proposal could match a smaller one."""
+"""The least size of a face in pixels of the scaled image. No anchor could match a smaller one."""
 
 
 def anchor_targets(anchors: np.ndarray, boxes: np.ndarray, rng: Generator) -> Arrays:
-    """Each anchor's label (A,), 1 face, 0 background or -1 unused, and its box offsets (A, 4).
+    """Return each anchor's label (A,) and its offsets (A, 4) to the box that it matches.
 
-    GluonCV's own calls MXNet, which the threads that make batches must not, and takes no seed.
+    A label is 1 for a face, 0 for background and -1 for an unused anchor. GluonCV has such a
+    function too, but it takes no seed, and it calls MXNet, which is not safe in a loader's thread.
     """
     labels = np.full(len(anchors), -1, np.float32)
     offsets = np.zeros((len(anchors), 4), np.float32)
@@ -45,13 +48,13 @@ def anchor_targets(anchors: np.ndarray, boxes: np.ndarray, rng: Generator) -> Ar
 
 
 class SceneSampler:
-    """Whole pictures, scaled, mirrored at random, and padded or cut to 600×1000 so that they stack.
+    """Scales and mirrors whole pictures, and pads or cuts them to one size so that they stack.
 
     An example is the image, its boxes (MAX_LABELS, 4) padded with -1, and its `anchor_targets`.
     """
 
-    def __init__(self, samples: Sequence[Sample], net: FasterRcnn) -> None:
-        self.samples = [sample for sample in samples if len(sample.boxes)]
+    def __init__(self, samples: Samples, net: Network) -> None:
+        self.samples = samples.partition(lambda sample: len(sample.boxes))[1]
         if not self.samples:
             raise Error("Faster R-CNN needs a record set with face boxes, such as wider-train")
         self.height, self.width = net.size, net.long_side
@@ -80,9 +83,9 @@ class SceneSampler:
 
 
 class ImageLoss(HybridBlock):
-    """For each stage, cross-entropy plus smooth L1 on the boxes, over its sampled regions."""
+    """One image's loss: for each stage, cross-entropy plus smooth L1 over its sampled regions."""
 
-    def __init__(self, net: FasterRcnn) -> None:
+    def __init__(self, net: Network) -> None:
         super().__init__()
         self.net = net
 
@@ -105,12 +108,18 @@ class ImageLoss(HybridBlock):
 
 
 class FasterRcnnObjective(Block):
-    """`ImageLoss` for each image in turn: GluonCV's graph is built for a fixed batch size."""
+    """Applies `ImageLoss` to each image in turn, because GluonCV's graph has a fixed batch size."""
 
-    def __init__(self, net: FasterRcnn) -> None:
+    def __init__(self, net: Network) -> None:
         super().__init__()
         self.loss = ImageLoss(net)
 
     def forward(self, *batch: Tensor) -> Tensor:
         losses = [self.loss(*(array[i : i + 1] for array in batch)) for i in range(len(batch[0]))]
         return mx.nd.concat(*losses, dim=0)
+
+
+def build(net: Network, recipe: Recipe, data: Data) -> Task:
+    """Return the task. Its validation error is the percentage of faces that the detector misses."""
+    sampler = SceneSampler(data.training, net)
+    return Task(net, FasterRcnnObjective(net), sampler, detection_error(net, data))

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from benchmarks import scenes
 from mxfacelm import Error
 from mxfacelm.geometry.pictures import crop
+from mxfacelm.geometry.roi import Roi
 from mxfacelm.nets import get_model
 from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import gluon_graph, load_parameters
-from mxfacelm.training.growing import grow
+from mxfacelm.training.calibration import bundled_photos
+from mxfacelm.training.initial import start_from
 
 LITE = store.find("lite") / store.WEIGHTS
 
@@ -21,21 +22,21 @@ def built(name, **options):
 
 
 def points(net):
-    face = crop(scenes.photo("astronaut"), np.array([224, 128, 120, 0]), net.size)
+    face = crop(bundled_photos()[0].decode(), Roi(224, 128, 120), net.size)
     return gluon_graph(net)(face[None])[0]
 
 
 def test_a_wider_network_starts_with_the_points_of_the_one_it_grew_from():
     small, wide = built("lite"), built("lite", widths=(24, 48, 96, 128, 192))
     load_parameters(small, LITE, [mx.cpu()])
-    grow(wide, LITE)
+    start_from(wide, LITE, grow=True)
     assert points(wide) == pytest.approx(points(small), abs=1e-4)
 
 
 def test_larger_crops_and_more_pairs_start_near_it():
     small, large = built("lite"), built("accurate")
     load_parameters(small, LITE, [mx.cpu()])
-    grow(large, LITE)
+    start_from(large, LITE, grow=True)
     assert np.abs(points(large) - points(small))[..., :2].mean() < 0.1
 
 
@@ -44,4 +45,9 @@ def test_larger_crops_and_more_pairs_start_near_it():
 )
 def test_what_does_not_fit_is_refused(name, options):
     with pytest.raises(Error, match="not a smaller network"):
-        grow(built(name, **options), LITE)
+        start_from(built(name, **options), LITE, grow=True)
+
+
+def test_without_growing_another_network_is_refused():
+    with pytest.raises(Error, match="another network"):
+        start_from(built("accurate"), LITE)

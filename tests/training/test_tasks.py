@@ -1,12 +1,20 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
+from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.nets.compat import mx
-from mxfacelm.training import losses
-from mxfacelm.training.muon import muon_step
+from mxfacelm.training.data import Samples
+from mxfacelm.training.engines import Hardware
+from mxfacelm.training.labels import complete_labels
+from mxfacelm.training.loop import fit
 from mxfacelm.training.recipes import RECIPES
-from mxfacelm.training.windows import cell_targets
+from mxfacelm.training.run import make_task
+from mxfacelm.training.task import Data
+from mxfacelm.training.tasks import maps as task
+from mxfacelm.training.tasks.detector import cell_targets
 from mxfacelm.vision.locators.maps import peaks
 
 POINTS = np.random.default_rng(0).uniform(-0.4, 0.4, (1, 68, 3))
@@ -35,12 +43,12 @@ def test_equations_5_and_7():
     eq5 = -(targets * np.log(p) + (1 - targets) * np.log(1 - p)).sum((2, 3)).mean(1)
     eq7 = np.linalg.norm(maps - targets, axis=(2, 3)).mean(1)
     arrays = mx.nd, mx.nd.array(maps), mx.nd.array(targets)
-    assert losses.sigmoid_loss(*arrays).asnumpy() == pytest.approx(eq5, rel=1e-5)
-    assert losses.l2_loss(*arrays).asnumpy() == pytest.approx(eq7, rel=1e-5)
+    assert task.sigmoid_loss(*arrays).asnumpy() == pytest.approx(eq5, rel=1e-5)
+    assert task.l2_loss(*arrays).asnumpy() == pytest.approx(eq7, rel=1e-5)
 
 
 def test_targets_decode_to_their_points_as_a_full_bicubic_resize_would():
-    maps = losses.gaussian_maps(mx.nd, mx.nd.array(POINTS), 64, 1.0).asnumpy()[0]
+    maps = task.gaussian_maps(mx.nd, mx.nd.array(POINTS), 64, 1.0).asnumpy()[0]
     found, _ = peaks(maps[:68])
     assert found == pytest.approx(POINTS[0, :, :2], abs=1 / 256)
     for each, xy in zip(maps[:68], found, strict=True):
@@ -59,9 +67,24 @@ def test_a_detector_cell_points_at_its_face():
     assert targets[4, 2, 15] == 0  # a face too small to learn is ignored, not called background
 
 
-def test_muon_evens_out_singular_values():
-    direction = (
-        np.random.default_rng(0).normal(size=(8, 4, 3, 3)) * np.arange(1, 9)[:, None, None, None]
-    )
-    values = np.linalg.svd(muon_step(direction).reshape(8, -1), compute_uv=False)
-    assert values.max() / values.min() < 2
+@pytest.mark.parametrize("name", ["detector", "cascade", "eyes"])
+def test_a_few_steps_lower_the_loss(name, portraits, rocket, tmp_path):
+    unknown = np.empty(0)
+    five = [
+        replace(face, points=IBUG_68.five_points(face.points), points_2d=unknown, visible=unknown)
+        for face in portraits
+    ]
+    samples = Samples([*portraits, *five, rocket])
+    recipe = replace(RECIPES[name], batch=6, epochs=4, epoch_size=36)
+    built, hardware = make_task(recipe, Data(samples, samples), [mx.cpu()]), Hardware()
+    _, losses, errors, _ = np.transpose(fit(built, recipe, tmp_path, hardware, hardware.store()))
+    assert losses[-1] < 0.7 * losses[0] and np.isfinite(errors).all()
+
+
+def test_a_point_that_the_head_hides_is_not_visible_and_lies_at_its_3d_point(portraits):
+    flat = portraits[0].points_2d + 1
+    flat[42:48] = np.nan
+    labels = complete_labels([replace(portraits[0], points_2d=flat)], IBUG_68, np.array([True]))
+    assert np.flatnonzero(labels.notes[0, :, 0] == 0).tolist() == list(range(42, 48))
+    assert (labels.points[0, 1, 42:48, :2] == portraits[0].points[42:48, :2]).all()
+    assert (labels.points[0, 1, :42, :2] == flat[:42]).all()

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mxfacelm import Error
+from mxfacelm.nets.compat import gluon, mx
+from mxfacelm.training.batches import make_batch
+from mxfacelm.training.data import Samples
+from mxfacelm.training.engines import Hardware
+from mxfacelm.training.engines.pytorch import TorchEngine
+from mxfacelm.training.recipes import RECIPES
+from mxfacelm.training.run import make_task
+from mxfacelm.training.task import Data
+
+SMALL = {"size": 32, "stacks": 2, "levels": 1, "channels": 64, "inner": 32}
+CASES = {
+    "paper": replace(RECIPES["paper"], options=SMALL),
+    "narrow-binarized": replace(RECIPES["narrow-l2"], options=SMALL | {"block": "binarized"}),
+    "lite": replace(RECIPES["lite"], options={"size": 64}, hard_negatives=None),
+    "eyes": RECIPES["eyes"],
+    "detector": RECIPES["detector"],
+}
+
+
+def one_step(recipe, samples, start):
+    """Return the losses, the gradients, and every parameter after one step of Adam."""
+    task = make_task(recipe, Data(Samples(samples), Samples([])), [mx.cpu()])
+    batch, parameters = (
+        make_batch(task.sampler, range(6), 0),
+        task.net._collect_params_with_prefix(),
+    )
+    losses = start(task.objective, batch)(batch)
+    learned = {name: p for name, p in parameters.items() if p.grad_req != "null"}
+    gradients = {name: p.grad().asnumpy() for name, p in learned.items()}
+    adam = gluon.Trainer(list(learned.values()), "adam", {"learning_rate": 1e-3, "epsilon": 1e-3})
+    adam.step(len(losses), ignore_stale_grad=True)
+    return losses, gradients, {name: p.data().asnumpy() for name, p in parameters.items()}
+
+
+def flat(arrays):
+    return np.concatenate(list(arrays.values()), axis=None)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_engines_agree_on_losses_gradients_statistics_and_a_step(name, portraits, rocket):
+    ours, theirs = (
+        one_step(CASES[name], [*portraits, rocket], Hardware(engine=engine).start)
+        for engine in ("mxnet", "torch")
+    )
+    assert theirs[0] == pytest.approx(ours[0], rel=1e-3)
+    assert np.linalg.norm(flat(theirs[1]) - flat(ours[1])) < 0.02 * np.linalg.norm(flat(ours[1]))
+    for parameter in (each for each in ours[2] if "running" in each):
+        assert theirs[2][parameter] == pytest.approx(ours[2][parameter], rel=1e-3, abs=1e-4)
+    assert np.abs(flat(theirs[2]) - flat(ours[2])).mean() < 2e-5  # The step itself is up to 1e-3.
+
+
+def test_bfloat16_and_two_devices_stay_near_one_device_in_float(portraits, rocket):
+    starts = [
+        Hardware(engine="torch").start,
+        Hardware(engine="torch", bfloat16=True).start,
+        lambda objective, batch: TorchEngine(objective, len(batch), ["cpu", "cpu"], False),
+    ]
+    plain, half, two = (one_step(CASES["lite"], [*portraits, rocket], each) for each in starts)
+    assert half[0] == pytest.approx(plain[0], rel=0.1) and (half[0] != plain[0]).any()
+    assert two[0].mean() == pytest.approx(plain[0].mean(), rel=0.1)
+    assert np.corrcoef(flat(half[1]), flat(plain[1]))[0, 1] > 0.8
+
+
+def test_what_an_engine_cannot_do_is_named(portraits):
+    with pytest.raises(Error, match="only the torch engine"):
+        Hardware(bfloat16=True)
+    with pytest.raises(Error, match="GPU 63"):
+        one_step(CASES["eyes"], portraits, Hardware([63], "torch").start)
