@@ -7,10 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from mxfacelm import Error
 from mxfacelm.jobs.inputs import find
-from tests.inputs.samples import pan, truncate, write_clip
+from tests.inputs.samples import pan, portrait, truncate, write_clip
 from tests.jobs.runs import contents, photo, records, run
 from tests.jobs.standin import FRAMES, tiny
 
@@ -130,3 +131,33 @@ def test_a_fault_in_mid_video_keeps_the_frames_before_it(stand_in, capsys):
     assert run(tiny("a.mp4"), "--format", "json") == 1
     assert "a.mp4: ZeroDivisionError" in capsys.readouterr().err
     assert len(records("landmarks/a.mp4.jsonl")) == FRAMES - 1
+
+
+def test_each_page_of_a_tiff_gets_a_record():
+    first, second = (Image.fromarray(image) for image in (portrait(), portrait(240, 280)))
+    first.save("a.tif", save_all=True, append_images=[second])
+    assert run("a.tif") == 0
+    pages = records("landmarks/a.tif.jsonl")
+    assert [(r["frame"], r["width"], len(r["faces"])) for r in pages] == [(0, 192, 1), (1, 240, 1)]
+
+
+def test_numbered_images_are_one_video_that_is_redone_when_it_grows(stand_in, capsys):
+    def redone():
+        assert run("f_%04d.png") == 0
+        return "1 done" in capsys.readouterr().err
+
+    tiny("f_0001.png"), tiny("f_0002.png")
+    assert redone() and not redone()
+    tiny("f_0003.png")
+    assert redone() and len(records("landmarks/f_%04d.png.jsonl")) == 3
+    assert sorted(contents("landmarks")) == ["f_%04d.png.jsonl", "f_%04d.png.overlay.mp4"]
+
+
+def test_a_video_with_a_hole_gives_the_frames_around_it_and_fails(stand_in, capsys):
+    data = write_clip(Path("a.mkv"), pan(40), options={"g": "5"}).read_bytes()
+    third = len(data) // 3
+    Path("a.mkv").write_bytes(data[:third] + bytes(third) + data[2 * third :])
+    assert run("a.mkv", "--format", "json") == 1
+    assert "a.mkv: is damaged" in capsys.readouterr().err
+    times = [record["time"] for record in records("landmarks/a.mkv.jsonl")]
+    assert len(times) < 40 and (times[0], times[-1]) == (0, 1.56)

@@ -13,6 +13,7 @@ import dask
 import distributed
 import psutil
 import pytest
+from PIL import Image
 
 from mxfacelm import Error
 from mxfacelm.jobs.inputs import Task, find
@@ -21,7 +22,7 @@ from mxfacelm.jobs.pool import Pool
 from mxfacelm.jobs.settings import Settings
 from mxfacelm.jobs.spread import spread
 from mxfacelm.jobs.stopping import Stop
-from tests.inputs.samples import pan, write_clip
+from tests.inputs.samples import pan, portrait, write_clip
 from tests.jobs.runs import album, contents, run, start, wait_for
 
 
@@ -45,10 +46,12 @@ def test_jobs_give_the_same_results_though_a_worker_is_killed():
 
 def test_jobs_keep_the_order_of_standard_output(capsys):
     write_clip(Path(album("in", 40), "0020.mp4"), pan(4))
+    page = Image.fromarray(portrait())
+    page.save("in/0030.tif", save_all=True, append_images=[page])  # It goes with the photos.
     assert run("in", "--stdout", "--jobs", 2) == 0
     lines = capsys.readouterr().out
     run("in", "--stdout", "--jobs", 1)
-    assert lines == capsys.readouterr().out and lines.count("\n") == 44
+    assert lines == capsys.readouterr().out and lines.count("\n") == 46
 
 
 def test_workers_share_the_cores(monkeypatch):
