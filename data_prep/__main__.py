@@ -33,10 +33,9 @@ def main(argv: list[str] | None = None) -> None:
     sheet = Path(f"{folder.resolve()}.preview.png") if args.pop("preview") else None
     if sheet:
         preview.require_replaceable(sheet)
-    resolved = folder.resolve()
-    print(
-        f"{folder}: {datasets.convert(dataset, source, folder, datasets.Options(**args))} samples"
-    )
+    resolved = folder.resolve()  # The folder may be the working directory, which gets replaced.
+    count = datasets.convert(dataset, source, folder, datasets.Options(**args))
+    print(f"{folder}: {count} samples")
     records = Records(resolved)
     if records.mirror:
         print(f"{len(records.mirror)} points, with mirror pairs {mirror.as_pairs(records.mirror)}")

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
-from data_prep import aflw2000, hdf5, lfw_net, lp300w, ls3dw, vw300, wider
+from data_prep import hdf5, ls3dw, vw300
 from data_prep.mirror import find_mirror, is_standard
-from data_prep.own import coco, imglab, pts, results, wflw
 from data_prep.own.face import Face, LabelledOn
 from data_prep.own.images import ImageFolder
 from data_prep.own.loading import load
@@ -44,28 +44,35 @@ class Options:
     videos: Sequence[str] | None = None
 
 
+def _reader(name: str, **arguments: str) -> Callable[..., Iterator[Any]]:
+    """Return this package's "module:function" with keyword arguments, imported on first use."""
+    return lambda *sources: resolve_name(f"data_prep.{name}")(*sources, **arguments)
+
+
 FORMATS = {
-    "pts": LabelFormat(pts.read, origin=1),
-    "imglab": LabelFormat(imglab.read, origin=0),
-    "coco": LabelFormat(coco.read, origin=0.5),
-    "results": LabelFormat(results.read, origin=0),
-    "merl-rav-train": LabelFormat(partial(pts.read_merl_rav, split="trainset"), origin=1),
-    "merl-rav-test": LabelFormat(partial(pts.read_merl_rav, split="testset"), origin=1),
-    "wflw-train": LabelFormat(partial(wflw.read, split="train"), origin=0),
-    "wflw-test": LabelFormat(partial(wflw.read, split="test"), origin=0),
+    "pts": LabelFormat(_reader("own.pts:read"), origin=1),
+    "imglab": LabelFormat(_reader("own.imglab:read"), origin=0),
+    "coco": LabelFormat(_reader("own.coco:read"), origin=0.5),
+    "results": LabelFormat(_reader("own.results:read"), origin=0),
+    "merl-rav-train": LabelFormat(_reader("own.pts:read_merl_rav", split="trainset"), origin=1),
+    "merl-rav-test": LabelFormat(_reader("own.pts:read_merl_rav", split="testset"), origin=1),
+    "wflw-train": LabelFormat(_reader("own.wflw:read", split="train"), origin=0),
+    "wflw-test": LabelFormat(_reader("own.wflw:read", split="test"), origin=0),
 }
+"""Readers of labels alone. Finding images, EXIF, checks and mirror pairs are done for them."""
 
 DATASETS: dict[str, Callable[[Path], Iterator[Sample]]] = {
-    "hdf5": hdf5.read,
-    "300w-lp": lp300w.read,
-    "aflw2000": aflw2000.read,
-    **{name: partial(ls3dw.read, part=part) for name, part in ls3dw.PARTS.items()},
-    "wider-train": partial(wider.read, split="train"),
-    "wider-val": partial(wider.read, split="val"),
-    "lfw_net-train": partial(lfw_net.read, split="train"),
-    "lfw_net-test": partial(lfw_net.read, split="test"),
-    "300vw": vw300.read,
+    "hdf5": _reader("hdf5:read"),
+    "300w-lp": _reader("lp300w:read"),
+    "aflw2000": _reader("aflw2000:read"),
+    **{name: _reader("ls3dw:read", part=part) for name, part in ls3dw.PARTS.items()},
+    "wider-train": _reader("wider:read", split="train"),
+    "wider-val": _reader("wider:read", split="val"),
+    "lfw_net-train": _reader("lfw_net:read", split="train"),
+    "lfw_net-test": _reader("lfw_net:read", split="test"),
+    "300vw": _reader("vw300:read"),
 }
+"""Readers that yield finished samples."""
 
 
 def convert(dataset: str, source: Path, folder: Path, options: Options | None = None) -> int:

@@ -32,9 +32,11 @@ def read(source: Path, images: ImageFolder) -> Iterator[Face]:
 
 def _faces(content: dict[str, Any], path: Path, images: ImageFolder) -> Iterator[Face]:
     entries = {str(entry["id"]): entry for entry in content["images"]}
-    annotations = [a for a in content["annotations"] if a.get("keypoints") and not a.get("iscrowd")]
+    annotations = [
+        a for a in content["annotations"] if a.get("keypoints") and not int(a.get("iscrowd") or 0)
+    ]
     # Some programs, such as MMPose, mark every labelled point with 1, covered or not.
-    has_visibility = any(VISIBLE in a["keypoints"][2::3] for a in annotations)
+    has_visibility = any(VISIBLE in np.array(a["keypoints"][2::3], float) for a in annotations)
     # Label Studio shows a photo upright, but states the size of its stored pixels. It also lists
     # the points' names in the order of its form, which need not be the order of the points.
     label_studio = "Label Studio" in str(content.get("info"))

@@ -16,18 +16,8 @@ from data_prep.own.face import Face, LabelledOn
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.inputs.images import read_image
+from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.video import Video
-
-EXIF_TURNS = {
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
-"""For each EXIF orientation: whether x and y swap, and whether x and then y is reversed."""
 
 DECODER_TOLERANCE = 2
 """The mean difference in grey levels up to which two decoders have read the same picture."""
@@ -88,10 +78,10 @@ def _for_training(data: bytes, pixels: np.ndarray) -> bytes:
     return _encoded(pixels, ".png")
 
 
-def _exif_orientation(path: Path) -> int:
-    with suppress(Exception), Image.open(path) as image:  # a broken EXIF block turns nothing
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return 1
+def _exif_orientation(path: Path) -> Orientation:
+    with suppress(Exception), Image.open(path) as image:  # A broken EXIF block turns nothing.
+        return Orientation.of_exif(image.getexif().get(ExifTags.Base.Orientation))
+    return Orientation()
 
 
 def _require_size(face: Face, *sizes: tuple[int, int]) -> None:
@@ -101,12 +91,12 @@ def _require_size(face: Face, *sizes: tuple[int, int]) -> None:
 
 
 def _labels_stored_pixels(
-    face: Face, turn: int, size: tuple[int, int], exif: LabelledOn | None
+    face: Face, turn: Orientation, size: tuple[int, int], exif: LabelledOn | None
 ) -> bool:
     """Whether the labels must be turned as the photo was. `size` is that of the upright photo."""
-    stored_size = size[::-1] if turn in EXIF_TURNS and EXIF_TURNS[turn][0] else size
+    stored_size = size[::-1] if turn.transpose else size
     _require_size(face, size, stored_size)
-    if turn not in EXIF_TURNS:
+    if not any(turn):
         return False
     if exif:
         return exif == "stored"
@@ -132,17 +122,16 @@ def _shifted(sample: Sample, shift: float) -> Sample:
 
 
 def _turned_upright(
-    sample: Sample, turn: int, size: tuple[int, int], mirror: Sequence[int]
+    sample: Sample, turn: Orientation, size: tuple[int, int], mirror: Sequence[int]
 ) -> Sample:
     """Return labels of a photo's stored pixels as labels of the upright photo of this size."""
-    swap, *reverse = EXIF_TURNS[turn]
 
     def moved(xy: np.ndarray) -> np.ndarray:
-        xy = xy[..., ::-1] if swap else xy
-        return np.where(reverse, np.subtract(size, 1) - xy, xy)
+        xy = xy[..., ::-1] if turn.transpose else xy
+        return np.where((turn.flip_x, turn.flip_y), np.subtract(size, 1) - xy, xy)
 
     # In a mirror image, the left eye has become the right one.
-    is_mirrored = sum(EXIF_TURNS[turn]) % 2
+    is_mirrored = sum(turn) % 2
     order = list(mirror) if is_mirrored else slice(None)
     return replace(
         sample,

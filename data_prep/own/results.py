@@ -67,7 +67,7 @@ def read(source: Path, images: ImageFolder) -> Iterator[Face]:
         bases = [*path.resolve().parents, Path.cwd()]
         for where, record in _records(path):
             with parsing(where):
-                if record["format"] not in FORMATS:
+                if int(record["format"]) not in FORMATS:
                     raise Error(f"{where}: has format {record['format']!r}; upgrade mxfacelm")
                 if not record["faces"]:
                     continue

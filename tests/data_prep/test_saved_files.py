@@ -1,6 +1,7 @@
 """Files as people really save them give the same records, or a message that names the place."""
 
 import io
+import json
 import re
 import unicodedata
 
@@ -33,6 +34,17 @@ def test_decimal_commas(own, kind):
     path = own.write(kind)
     path.write_text(re.sub(r"(?<=\d\d)\.(?=\d)", ",", path.read_text()))
     assert_array_equal(own.records(kind)[0].xy, own.xy)
+
+
+@pytest.mark.parametrize("kind", ["coco", "results"])
+def test_numbers_in_quotes(own, kind):
+    path = own.write(kind)
+    clean = own.records(kind)[0]
+    text = path.read_text().replace('"category_id"', '"iscrowd": 0, "category_id"')
+    path.write_text(json.dumps(json.loads(text, parse_int=str, parse_float=str)))
+    quoted = own.records(kind)[0]
+    assert_array_equal(quoted.xy, own.xy)
+    assert_array_equal(quoted.visible, clean.visible)
 
 
 @pytest.mark.parametrize("kind", ["imglab", "coco", "results"])
