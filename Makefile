@@ -5,6 +5,7 @@ SCALE ?= paper
 SEEDS ?=
 GPUS ?=
 CLIPS ?=
+PHOTOS ?=
 ONLY ?=
 YUNET ?=
 TDDFA ?=
@@ -57,8 +58,9 @@ runtime: $(TRAINING_VENV)/.ready $(if $(filter smoke,$(SCALE)),,$(PEERS)/.ready)
 
 bench: setup $(PEERS)/.ready
 	$(PY) -m benchmarks --peers $(PEERS)/bin/python $(if $(ONLY),--only $(ONLY)) \
-		$(if $(CLIPS),--clips $(CLIPS)) $(if $(YUNET),--yunet "$(YUNET)") \
-		$(if $(TDDFA),--tddfa "$(TDDFA)") $(if $(WIDER),--wider "$(WIDER)")
+		$(if $(CLIPS),--clips $(CLIPS)) $(if $(PHOTOS),--photos $(PHOTOS)) \
+		$(if $(YUNET),--yunet "$(YUNET)") $(if $(TDDFA),--tddfa "$(TDDFA)") \
+		$(if $(WIDER),--wider "$(WIDER)")
 
 # The environments
 
@@ -89,9 +91,10 @@ $(GPU_VENV)/.ready: setup.py .python-version | $(UV)
 	$(call install,[gpu])
 
 # MediaPipe 0.10.14 is the last release whose wheel holds its models, and it needs Python 3.12.
+# PYENV_VERSION lets pyenv, where it is in use, offer that Python despite .python-version.
 # A peer that does not install is skipped, and the tables say so.
 $(PEERS)/.ready: | $(UV)
-	"$(UV)" venv --quiet --no-config --clear --python 3.12 $(PEERS)
+	PYENV_VERSION=3.12 "$(UV)" venv --quiet --no-config --clear --python 3.12 $(PEERS)
 	-"$(UV)" pip install --quiet --no-config --python $(PEERS) mediapipe==0.10.14
 	-"$(UV)" pip install --quiet --no-config --python $(PEERS) face-alignment
 	@touch $@

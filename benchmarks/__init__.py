@@ -1,1 +1,1 @@
-"""Speed and steadiness, beside peers: `make bench`."""
+"""Measures speed and steadiness beside other tools. `make bench` runs it."""

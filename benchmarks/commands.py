@@ -1,120 +1,117 @@
-"""Whole commands, from the start of the process to its end."""
+"""Times whole commands, from the start of the process to its end."""
 
-import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
 
-import av
-import cv2
-import h5py
-import numpy as np
+from benchmarks import files, scenes
 
-from benchmarks import scenes
-from mxfacelm import Landmarker
+type Row = dict[str, str]
 
-DECODE = """
+DECODE_PHOTOS = """
+import pathlib, sys, cv2
+for path in pathlib.Path(sys.argv[1]).iterdir(): cv2.imread(str(path))
+"""
+DECODE_VIDEO = """
 import sys, av
 with av.open(sys.argv[1]) as file:
     file.streams.video[0].codec_context.thread_type = "AUTO"
     for frame in file.decode(video=0): pass
 """
+REENCODE = """
+import sys, av
+with av.open(sys.argv[1]) as file, av.open(sys.argv[2], "w", format="mp4") as out:
+    source = file.streams.video[0]
+    stream = out.add_stream("libx264", source.average_rate, {"preset": "superfast", "crf": "21"})
+    stream.width, stream.height = source.width, source.height
+    source.codec_context.thread_type = stream.codec_context.thread_type = "AUTO"
+    for frame in file.decode(source):
+        frame.pict_type = 0
+        out.mux(stream.encode(frame))
+    out.mux(stream.encode())
+"""
+# The command runs under this small process, because a child inherits its parent's peak memory.
 PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+import os, resource, subprocess, sys
+if sys.argv[1] == "one" and hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+subprocess.run(sys.argv[2:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+OUTPUT = object()
+"""Among a command's arguments, this stands for a new path at each repeat."""
 
 
-def timed(title: str, *arguments: Any, repeats: int = 1) -> dict[str, str]:
-    """The best time of a Python command, and the peak memory of its largest process.
-
-    An iterator among the arguments gives each repeat its next value.
-    """
+def timed(title: str, *arguments: object, repeats: int = 1, one_core: bool = False) -> Row:
+    """Return the best time of a Python command, and the peak memory of its largest process."""
     times = []
+    wrapper = [sys.executable, "-S", "-c", PEAK, "one" if one_core else "all", sys.executable]
     for _ in range(repeats):
-        words = [str(next(a) if isinstance(a, Iterator) else a) for a in arguments]
-        start = time.perf_counter()
-        # A small process in between, because a child begins with its parent's peak.
-        command = [sys.executable, "-S", "-c", PEAK, sys.executable, *words]
-        peak = int(subprocess.run(command, check=True, capture_output=True).stdout)
-        times.append(time.perf_counter() - start)
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        with tempfile.TemporaryDirectory() as scratch:
+            words = [f"{scratch}/out" if each is OUTPUT else str(each) for each in arguments]
+            start = time.perf_counter()
+            done = subprocess.run([*wrapper, *words], capture_output=True, text=True)
+            times.append(time.perf_counter() - start)
+        if done.returncode:
+            raise RuntimeError(f"{title} failed:\n{done.stderr}")
+    megabytes = int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     return {"Command": title, "Seconds": f"{min(times):.2f}", "MB": f"{megabytes:.0f}"}
 
 
-def write_clip(path: Path, size: tuple[int, int], frames: int, megabits: float) -> Path:
-    """An H.264 clip of one swaying face, with sensor noise to spend its bit rate on."""
-    loop = [next(scenes.noisy(frame, 1, 3)) for frame in scenes.swaying(size, 1, 30)]
-    with av.open(str(path), "w") as file:
-        stream = file.add_stream("libx264", 30, {"preset": "veryfast", "b": f"{megabits}M"})
-        stream.codec_context.width, stream.codec_context.height = size
-        for i, image in enumerate(islice(cycle(loop), frames)):
-            moved = cv2.warpAffine(image, cv2.getRotationMatrix2D((0, 0), i % 60 / 60, 1), size)
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(moved.astype("uint8"), "rgb24")))
-        file.mux(stream.encode())
-    return path
+def infer(source: Path, *options: object) -> list[object]:
+    """Return the arguments that run `mxfacelm.infer` on a source."""
+    return ["-m", "mxfacelm.infer", source, "-o", OUTPUT, *options]
 
 
-def write_photos(folder: Path, count: int) -> Path:
-    """A folder of 450×450 portraits: links to 30 distinct files."""
-    folder.mkdir()
-    for i, image in enumerate(scenes.swaying((450, 450), 1, 30)):
-        cv2.imwrite(str(folder / f"{i}.jpg"), image[..., ::-1])
-    for i in range(30, count):
-        os.link(folder / f"{i % 30}.jpg", folder / f"{i}.jpg")
-    return folder
+def compared(row: Row, baseline: Row) -> Row:
+    """Return the row with its time as a multiple of the baseline's."""
+    return row | {"Over the baseline": f"{float(row['Seconds']) / float(baseline['Seconds']):.2f}x"}
 
 
-def write_faces(path: Path, count: int) -> Path:
-    """An HDF5 file of one model-labelled portrait, many times over."""
-    image = next(scenes.swaying((160, 160), 1, 1))
-    encoded = cv2.imencode(".jpg", image[..., ::-1])[1].ravel()
-    with h5py.File(path, "w") as file:
-        file["names"] = [f"{i}.jpg" for i in range(count)]
-        file["points"] = Landmarker().detect(image).points.repeat(count, 0)
-        file["image_bytes"] = np.tile(encoded, count)
-        file["image_offsets"] = len(encoded) * np.arange(count + 1)
-    return path
+def photo_rows(scratch: Path, long: bool) -> Iterator[Row]:
+    """Time single photos and folders of photos. With `long`, one folder has 20,000."""
+    portrait = scenes.PHOTOS / "grace_hopper.jpg"
+    yield timed("one portrait, overlay and JSON", *infer(portrait), repeats=3)
+    large = files.write_large_photos(scratch / "large", 60)
+    yield timed("12 megapixels, 6 faces, overlay and JSON", *infer(large / "0.jpg"), repeats=2)
+
+    title = "60 such photos on one core: decoding alone (baseline)"
+    yield (decoding := timed(title, "-c", DECODE_PHOTOS, large, one_core=True))
+    to_json = infer(large, "--format", "json", "--jobs", 1)
+    yield compared(timed("the same to JSON", *to_json, one_core=True), decoding)
+
+    for count, jobs in [(1000, 1), (1000, 2), *[(20_000, 2)] * long]:
+        photos = files.write_portraits(scratch / f"{count}-{jobs}", count)
+        title = f"{count:,} photos of 450×450, overlay and JSON, --jobs {jobs}"
+        yield timed(title, *infer(photos, "--jobs", jobs))
 
 
-def command_rows(scratch: Path, long: bool) -> Iterator[dict[str, str]]:
-    """With `long`, also 20,000 photos and 100,000 frames."""
-    outputs = (scratch / f"out{i}" for i in range(1000))
-
-    def infer(title: str, source: Path, *options: Any, repeats: int = 1) -> dict[str, str]:
-        return timed(
-            title, "-m", "mxfacelm.infer", source, "-o", outputs, *options, repeats=repeats
-        )
-
-    yield infer("one portrait, overlay and JSON", scenes.PHOTOS / "grace_hopper.jpg", repeats=5)
-    large = scenes.scene((4000, 3000), scenes.crowd((4000, 3000), 6))
-    cv2.imwrite(str(scratch / "large.jpg"), large[..., ::-1])
-    yield infer("12 megapixels, 6 faces, overlay and JSON", scratch / "large.jpg", repeats=3)
-
-    for megabits in 2, 16:  # as streamed, and as a phone records
-        clip = write_clip(scratch / f"1080p{megabits}.mp4", (1920, 1080), 900, megabits)
-        title = f"1080p H.264 at {megabits} Mbit/s, 900 frames: decoding alone"
-        yield timed(title, "-c", DECODE, clip, repeats=3)
-        yield infer("the same to JSON", clip, "--format", "json", repeats=3)
-        yield infer("the same to an overlay", clip, "--format", "overlay")
-
-    for count in (2000, 20_000)[: 1 + long]:
-        photos = write_photos(scratch / f"photos{count}", count)
-        for jobs in (1, 2) if count == 2000 else (2,):
-            yield infer(
-                f"{count:,} photos, overlay and JSON, --jobs {jobs}", photos, "--jobs", jobs
-            )
-
-    faces, records = write_faces(scratch / "faces.h5", 10_000), scratch / "records"
-    yield timed("`data_prep`, 10,000 faces of 160 px", "-m", "data_prep", "hdf5", faces, records)
-    train = ["-m", "mxfacelm.train", "narrow", "--data", records, "-o", next(outputs), "--set"]
-    yield timed("`train narrow`, 2,000 faces, and export", *train, "epochs=1", "epoch_size=2000")
+def video_rows(scratch: Path, long: bool) -> Iterator[Row]:
+    """Time video files beside decoding and re-encoding alone. `long` adds 100,000 frames."""
+    for megabits in 16, 2:  # as a phone records, and as video is streamed
+        clip = files.write_clip(scratch / f"{megabits}.mp4", (1920, 1080), 900, megabits)
+        title = f"1080p H.264 at {megabits} Mbit/s, 900 frames: decoding alone (baseline)"
+        yield (decoding := timed(title, "-c", DECODE_VIDEO, clip))
+        yield compared(timed("the same to JSON", *infer(clip, "--format", "json")), decoding)
+    for part in "--start 27", "--every 10":
+        to_json = infer(clip, "--format", "json", *part.split())
+        yield compared(timed(f"the same to JSON, {part}", *to_json), decoding)
+    title = "the same, re-encoded by FFmpeg's libraries at superfast and CRF 21 (baseline)"
+    yield (encoding := timed(title, "-c", REENCODE, clip, OUTPUT))
+    yield compared(timed("the same to an overlay", *infer(clip, "--format", "overlay")), encoding)
 
     for count in (10_000, 100_000) if long else ():
-        clip = write_clip(scratch / f"{count}.mp4", (160, 120), count, 0.1)
-        yield infer(f"{count:,} frames of 160×120 to JSON and HDF5", clip, "--format", "json,h5")
+        clip = files.write_clip(scratch / f"{count}.mp4", (160, 120), count, 0.1)
+        title = f"{count:,} frames of 160×120 to JSON and HDF5"
+        yield timed(title, *infer(clip, "--format", "json,h5"))
+
+
+def training_rows(scratch: Path) -> Iterator[Row]:
+    """Time the conversion of a data set, and a short training run on it."""
+    faces, records = files.write_faces(scratch / "faces.h5", 10_000), scratch / "records"
+    yield timed("`data_prep`, 10,000 faces of 160 px", "-m", "data_prep", "hdf5", faces, records)
+    train = ["-m", "mxfacelm.train", "narrow", "--data", records, "-o", OUTPUT, "--set"]
+    yield timed("`train narrow`, 2,000 faces, and export", *train, "epochs=1", "epoch_size=2000")

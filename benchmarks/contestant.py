@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,11 +16,12 @@ import numpy as np
 
 from benchmarks import scenes
 
-Tool = Callable[[np.ndarray], Any]
-"""Takes an RGB frame, and gives a sequence with one entry for each face."""
+type Tool = Callable[[np.ndarray], Any]
+"""A tool takes an RGB frame, and returns a sequence with one entry for each face."""
 
 
 def ours(case: dict[str, Any]) -> Tool:
+    """Return mxfacelm, with its default detector."""
     import mxfacelm
 
     landmarker = mxfacelm.Landmarker(case.get("model", "lite"), max_faces=case["limit"])
@@ -30,13 +32,19 @@ def ours(case: dict[str, Any]) -> Tool:
 
 
 def mediapipe(case: dict[str, Any]) -> Tool:
+    """Return MediaPipe's Face Mesh. Its refinement is on, since we too give lids and pupils."""
     from mediapipe.python.solutions.face_mesh import FaceMesh
 
-    mesh = FaceMesh(static_image_mode=case["kind"] == "still", max_num_faces=case["limit"] or 20)
+    mesh = FaceMesh(
+        static_image_mode=case["kind"] == "still",
+        max_num_faces=case["limit"] or 20,
+        refine_landmarks=True,
+    )
     return lambda image: mesh.process(image).multi_face_landmarks or []
 
 
 def yunet(case: dict[str, Any]) -> Tool:
+    """Return OpenCV's YuNet, which gives boxes."""
     detector = cv2.FaceDetectorYN.create(case["yunet"], "", (32, 32), 0.5)
 
     def detect(image: np.ndarray) -> np.ndarray:
@@ -50,13 +58,14 @@ def yunet(case: dict[str, Any]) -> Tool:
 
 
 def as_points(face: Any, image: np.ndarray) -> np.ndarray:
+    """Return a face from either tool as points (K, 2) in pixels."""
     if isinstance(face, np.ndarray):
         return face[:, :2]
     return np.array([(point.x, point.y) for point in face.landmark]) * image.shape[1::-1]
 
 
 def steadiness(make: Callable[[], Tool]) -> dict[str, float]:
-    """Jitter under noise, and lag behind a pan, both in percent of face size."""
+    """Measure jitter under noise, and lag behind a pan, both in percent of face size."""
     image = scenes.photo("astronaut")
     tool = make()
     still = np.array([as_points(tool(frame)[0], image) for frame in scenes.noisy(image, 150)])[30:]
@@ -68,6 +77,10 @@ def steadiness(make: Callable[[], Tool]) -> dict[str, float]:
 
 
 def frames_of(case: dict[str, Any]) -> list[np.ndarray]:
+    """Return the case's RGB pictures: at most 100 photos or 300 frames, or a made-up scene."""
+    if "photos" in case:
+        paths = sorted(Path(case["photos"]).glob("*.jpg", case_sensitive=False))[:100]
+        return [cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB) for path in paths]
     if "clip" not in case:
         loop = list(scenes.swaying(tuple(case["size"]), case["faces"], case["distinct"]))
         return loop * case["laps"]
@@ -81,7 +94,7 @@ def frames_of(case: dict[str, Any]) -> list[np.ndarray]:
 
 
 def speed(tool: Tool, frames: list[np.ndarray]) -> dict[str, float]:
-    """The mean time and the mean number of faces, after a first frame that is not timed."""
+    """Return the mean time and the mean number of faces. One untimed call comes first."""
     tool(frames[0])
     start = time.perf_counter()
     faces = sum(len(tool(frame)) for frame in frames)

@@ -1,22 +1,20 @@
-"""Recall, false boxes and time on WIDER FACE's images, beside YuNet."""
+"""Measures recall, false boxes and time on WIDER FACE's images, beside YuNet."""
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from benchmarks import contestant
 from mxfacelm import Landmarker
 from mxfacelm.evaluation.metrics import DetectionScore
-from mxfacelm.evaluation.protocols import sure_boxes
 from mxfacelm.training.records import Records
 
 
 def detection_rows(records: Path | None, yunet: str | None) -> Iterator[dict[str, str]]:
-    """Decoding is not timed. Each tool has its default threads."""
+    """Yield a row for each tool. Decoding is not timed, and each tool has its default threads."""
     landmarker = Landmarker()
     tools: dict[str, contestant.Tool | None] = {
-        "our detector alone": partial(sure_boxes, landmarker.finder.detector),
+        "our detector alone": lambda image: landmarker.finder.detector.detect(image).boxes(),
         "with `lite`'s face score and landmarks": lambda image: landmarker.detect(image).boxes,
         "YuNet": contestant.yunet({"yunet": yunet}) if yunet else None,
     }

@@ -1,4 +1,4 @@
-"""The time to place one face's points, beside other 68-point networks."""
+"""Times the placing of one face's points, beside other 68-point networks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,13 +9,13 @@ import numpy as np
 from benchmarks import scenes
 from experiments.runtime import exported, initialized, time_call, time_fan, time_graph
 from mxfacelm import Landmarker
-from mxfacelm.geometry import square_of_box
+from mxfacelm.geometry.roi import Roi
 from mxfacelm.runtime.onnx_engine import ort
-from mxfacelm.training.recipes import Recipe
+from mxfacelm.training.recipe import Recipe
 
 
 def time_tddfa(path: str) -> float:
-    """3DDFA_V2's network, without the morphable model that turns its output into points."""
+    """Time 3DDFA_V2's network, without the morphable model that turns its output into points."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     session = ort.InferenceSession(Path(path), options)
@@ -23,7 +23,7 @@ def time_tddfa(path: str) -> float:
 
 
 def network_rows(peers: str, tddfa: str | None) -> Iterator[dict[str, str]]:
-    """Ours are timed from the photo to the points; the others' networks alone, in one pass."""
+    """Time ours from the photo to the points, and the others for one pass of the network alone."""
 
     def row(name: str, crop: float | None, box: float | None = None) -> dict[str, str]:
         cells = f"{crop:.2f}" if crop else "skipped", f"{box:.2f}" if box else ""
@@ -33,7 +33,7 @@ def network_rows(peers: str, tddfa: str | None) -> Iterator[dict[str, str]]:
     boxes = Landmarker().detect(image).boxes
     for name in "lite", "accurate", "hourglass":
         finder = Landmarker(name).finder
-        in_crop = partial(finder.locator, image, square_of_box(boxes[0])[None])
+        in_crop = partial(finder.locator, image, [Roi.of_box(boxes[0])])
         yield row(name, time_call(in_crop), time_call(partial(finder.in_boxes, image, boxes)))
 
     yield row("3DDFA_V2", time_tddfa(tddfa) if tddfa else None)

@@ -1,4 +1,4 @@
-"""How the default models bear rolled and covered faces, on a record set with 68 points."""
+"""Measures the default models on rolled and covered faces, from a record set with 68 points."""
 
 import argparse
 from dataclasses import replace
@@ -12,25 +12,33 @@ from mxfacelm import Landmarker
 from mxfacelm.evaluation import protocols
 from mxfacelm.evaluation.metrics import nme
 from mxfacelm.evaluation.sample import Sample
-from mxfacelm.geometry import crop, square_of_points, to_crop
-from mxfacelm.training import augment
+from mxfacelm.geometry.pictures import crop
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.training import occluders
 from mxfacelm.training.records import Records
 from mxfacelm.vision.finder import Finder
 
 
 def moved(sample: Sample, matrix: np.ndarray) -> Sample:
-    """The picture and its points under an affine map (2, 3)."""
+    """Return the sample with its picture and its points moved by an affine map (2, 3)."""
     image = sample.decode()
     turned = cv2.warpAffine(image[..., ::-1], matrix, image.shape[1::-1])
     points = cv2.transform(sample.points[None, :, :2], matrix)[0]
-    return replace(sample, image=cv2.imencode(".bmp", turned)[1].tobytes(), points=points)
+    return replace(
+        sample,
+        image=cv2.imencode(".bmp", turned)[1].tobytes(),
+        points=np.c_[points, sample.points[:, 2]],
+    )
 
 
 def roll_scores(finder: Finder, samples: list[Sample], degrees: float) -> str:
-    """Errors are measured in the upright face's size, which a roll would otherwise change."""
+    """Describe how many faces are found, and how well, when the pictures are turned.
+
+    Errors are divided by the size of the upright face, since a roll changes the size of its box.
+    """
     errors = []
     for i, sample in enumerate(samples):
-        centre = square_of_points(sample.points)[:2].tolist()
+        centre = Roi.of_points(sample.points)[:2]
         turn = cv2.getRotationMatrix2D(centre, degrees * (-1) ** i, 1)
         faces = protocols.in_image(finder, moved(sample, turn))
         if len(faces):
@@ -40,15 +48,15 @@ def roll_scores(finder: Finder, samples: list[Sample], degrees: float) -> str:
 
 
 def cover_scores(finder: Finder, samples: list[Sample], size: int = 192) -> str:
-    """Mean confidence under and beside a random patch of a photo that is not trained on."""
+    """Describe the mean confidence of points under and beside a random patch."""
     rng, filling = np.random.default_rng(0), cv2.resize(scenes.photo("coffee"), (size, size))
-    whole = np.array([[(size - 1) / 2, (size - 1) / 2, size, 0]])
+    whole = [Roi((size - 1) / 2, (size - 1) / 2, size)]
     confidence, hidden = [], []
     for sample in samples:
-        square = square_of_points(sample.points)
-        image = crop(sample.decode(), square, size)
-        mask = augment.cover(image, filling, rng)
-        x, y = ((to_crop(sample.points[:, :2], square) + 0.5) * size).astype(int).T
+        roi = Roi.of_points(sample.points)
+        image, points = crop(sample.decode(), roi, size), (roi.to_crop(sample.xy) + 0.5) * size
+        mask = occluders.patch(image, points, filling, rng)
+        x, y = points.astype(int).T
         confidence.append(finder.locator(image, whole).confidence[0])
         hidden.append(mask[y, x] > 0)
     under, beside = (np.array(confidence)[np.array(hidden) == side].mean() for side in (1, 0))

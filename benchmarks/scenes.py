@@ -15,12 +15,13 @@ PHOTOS = Path(__file__).parents[1] / "mxfacelm" / "photos"
 FACES = (("grace_hopper", 265, 232, 185), ("astronaut", 224, 128, 100))
 """Each portrait, with its face's centre and size in pixels."""
 
-Head = tuple[int, float, float, float]
-"""Which of `FACES`, and its centre and size in the scene."""
+type Head = tuple[int, float, float, float]
+"""An index into `FACES`, and then the x, y and size of that face in the scene, in pixels."""
 
 
 @cache
 def photo(name: str) -> np.ndarray:
+    """Return a bundled photo as RGB."""
     return cv2.cvtColor(cv2.imread(str(PHOTOS / f"{name}.jpg")), cv2.COLOR_BGR2RGB)
 
 
@@ -31,7 +32,7 @@ def _backdrop(name: str, size: tuple[int, int]) -> np.ndarray:
 
 @cache
 def _portrait(who: int, face: float) -> tuple[np.ndarray, np.ndarray]:
-    """The head at this face size, and its oval mask."""
+    """Return the head at this face size, and its oval mask."""
     name, x, y, size = FACES[who]
     head = cv2.getRectSubPix(photo(name), (2 * size, 2 * size), (x, y))
     side = round(2 * face)
@@ -41,7 +42,7 @@ def _portrait(who: int, face: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def scene(size: tuple[int, int], heads: Sequence[Head], backdrop: str = "rocket") -> np.ndarray:
-    """An RGB picture of (width, height) with these heads in it, the last one in front."""
+    """Return an RGB picture of `size` (width, height) with these heads. The last is in front."""
     image = _backdrop(backdrop, size).copy()
     for who, x, y, face in heads:
         head, mask = _portrait(who, face)
@@ -54,7 +55,7 @@ def scene(size: tuple[int, int], heads: Sequence[Head], backdrop: str = "rocket"
 
 
 def crowd(size: tuple[int, int], count: int) -> list[Head]:
-    """Heads on a grid."""
+    """Return this many heads, placed on a grid that fills the picture."""
     columns = math.ceil(math.sqrt(count * size[0] / size[1])) if count > 1 else 1
     rows = math.ceil(count / columns)
     width, height = size[0] / columns, size[1] / rows
@@ -64,14 +65,14 @@ def crowd(size: tuple[int, int], count: int) -> list[Head]:
 
 
 def swaying(size: tuple[int, int], count: int, frames: int) -> Iterator[np.ndarray]:
-    """A clip in which each head sways by a tenth of its size, once in 30 frames."""
+    """Yield a clip in which each head sways by a tenth of its size, once in 30 frames."""
     for frame in range(frames):
         dx, dy = (0.1 * wave(math.tau * frame / 30) for wave in (math.sin, math.cos))
         yield scene(size, [(who, x + dx * s, y + dy * s, s) for who, x, y, s in crowd(size, count)])
 
 
 def noisy(image: np.ndarray, frames: int, sigma: float = 4) -> Iterator[np.ndarray]:
-    """A still picture under fresh sensor noise."""
+    """Yield a still picture, each time under fresh sensor noise."""
     rng = np.random.default_rng(0)
     for _ in range(frames):
         noise = sigma * rng.standard_normal(image.shape, np.float32)
@@ -79,16 +80,16 @@ def noisy(image: np.ndarray, frames: int, sigma: float = 4) -> Iterator[np.ndarr
 
 
 def panning(image: np.ndarray, frames: int, step: int = 6) -> Iterator[np.ndarray]:
-    """A picture that moves right by `step` pixels a frame."""
+    """Yield a picture that moves right by `step` pixels a frame."""
     return (np.roll(image, step * (frame - frames // 2), 1) for frame in range(frames))
 
 
 def face_size(points: np.ndarray) -> float:
-    """√(w·h) of the box of (K, D) points."""
+    """Return √(w·h) of the box of (K, D) points."""
     return float(np.sqrt(np.ptp(points[:, :2], axis=0).prod()))
 
 
 def jitter(points: np.ndarray) -> float:
-    """The mean movement between frames of (T, K, D) points, in percent of face size."""
+    """Return the mean movement between frames of (T, K, D) points, in percent of face size."""
     moves = np.linalg.norm(np.diff(points[..., :2], axis=0), axis=-1)
     return 100 * float(moves.mean()) / face_size(points[0])

@@ -1,5 +1,6 @@
-"""The papers' experiments: one short script each, over a shared runner."""
+"""The papers' experiments. Each is one short script, and docs/reproduction.md describes them."""
 
 import os
 
-os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))  # MXNet would use half
+# MXNet would use only half of the cores.
+os.environ.setdefault("OMP_NUM_THREADS", str(os.process_cpu_count() or 1))

@@ -1,31 +1,31 @@
 """The experiment of Cai et al., section 3.3: DTD against detection frame by frame.
 
-Both use Viola-Jones and the cascade and, as in the paper, take one face a frame.
+Both methods use Viola-Jones and the cascade. As in the paper, they take one face in each frame.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from tqdm import tqdm
 
 from experiments import report
-from experiments.workspace import SOURCES, Missing, Workspace, explain, options
+from experiments.clips import PAPER_FRAMES, Frames, clip_frames, labelled_clips
+from experiments.workspace import Missing, Workspace, explain, options
 from mxfacelm import Faces, Landmarker
 from mxfacelm.common import command
 from mxfacelm.common.files import atomic
-from mxfacelm.geometry import box_sizes, five_points, resized, tight_boxes
-from mxfacelm.inputs.video import Video
+from mxfacelm.geometry.boxes import box_sizes, tight_boxes
+from mxfacelm.geometry.layouts import IBUG_68
+from mxfacelm.geometry.pictures import resized
 from mxfacelm.outputs.drawing import draw
-from mxfacelm.training.records import Records
 
 METHODS = {"frame by frame": "none", "DTD": "dtd"}
-PAPER_SIZE = (1280, 720)
 SHOWN_FRAMES = 4
 HEADERS = {
     "clip": "Clip",
@@ -38,33 +38,32 @@ HEADERS = {
     "error": "Mean error",
     "median_error": "Median error",
 }
-_THEIRS = {"clip": "a 300-VW video, 1280×720", "figures": "published", "frames": 2798}
+_THEIRS = {"clip": "a 300-VW video, 1280×720", "figures": "published", "frames": PAPER_FRAMES}
 PUBLISHED = [
     _THEIRS | {"method": "frame by frame", "ms": "133.77", "speed": "1.00×"},
     _THEIRS | {"method": "DTD", "ms": "39.93", "speed": "3.35×"},
 ]
 
-Frames = Iterable[tuple[np.ndarray, np.ndarray | None]]
-"""Each RGB frame, and its 68 true points if they are known."""
-
 
 @dataclass
 class Tally:
-    """One method on one clip."""
+    """The times and the errors of one method on one clip."""
 
     seconds: list[float] = field(default_factory=list)
     found: int = 0
     errors: list[float] = field(default_factory=list)
 
     def add(self, seconds: float, faces: Faces, truth: np.ndarray | None) -> None:
+        """Count one frame, given its true points (68, 2) if they are known."""
         self.seconds.append(seconds)
         self.found += bool(len(faces))
         if len(faces) and truth is not None:
-            misses = (five_points(faces.points[0]) - five_points(truth))[:, :2]
+            misses = faces.five_points[0] - IBUG_68.five_points(truth)
             size = box_sizes(tight_boxes(truth))
             self.errors.append(100 * np.linalg.norm(misses, axis=1).mean() / size)
 
     def row(self, baseline: Tally) -> report.Row:
+        """Return the table's row, with the speed as a multiple of the baseline's."""
         return {
             "figures": "measured",
             "frames": len(self.seconds),
@@ -76,30 +75,11 @@ class Tally:
         }
 
 
-def clip_frames(path: Path, pad: bool) -> Frames:
-    """A video file's frames; with `pad`, scaled and padded to the paper's size."""
-    with Video(path) as video:
-        for frame in video:
-            image = frame.image
-            yield (
-                np.asarray(ImageOps.pad(Image.fromarray(image), PAPER_SIZE)) if pad else image,
-                None,
-            )
-
-
-def labelled_clips(folder: Path, names: Sequence[str]) -> Iterator[tuple[str, Frames]]:
-    """The named videos of a 300-VW record set, or all."""
-    records = Records(folder)
-    videos = [name.split("/")[0] for name in records.names]
-    for video, indices in groupby(range(len(records)), videos.__getitem__):
-        if not names or video in names:
-            yield video, ((s.decode(), s.points) for s in map(records.__getitem__, list(indices)))
-
-
 def compare(landmarker: Landmarker, frames: Frames, picture: Path) -> dict[str, Tally]:
     """Give each frame to both methods in turn, and save a few frames side by side.
 
-    The frames are the first and, at least 25 frames apart, those where only one method has a face.
+    The saved frames are the first one, and then those in which only one method has a face, at
+    least 25 frames apart.
     """
     trackers = {method: landmarker.tracker(kind) for method, kind in METHODS.items()}
     tallies = {method: Tally() for method in METHODS}
@@ -120,7 +100,7 @@ def compare(landmarker: Landmarker, frames: Frames, picture: Path) -> dict[str, 
 
 
 def panel(image: np.ndarray, faces: Faces, caption: str) -> np.ndarray:
-    """A captioned overlay, 640 px wide."""
+    """Return a captioned overlay, 640 px wide."""
     small = resized(draw(image, faces), 640 / image.shape[1])
     return cv2.putText(small, caption, (8, 26), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255, 255, 0), 2)
 
@@ -130,7 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add = parser.add_argument
     add("--clips", type=Path, nargs="+", default=[], help="your own videos, in place of 300-VW")
     add("--pad", action="store_true", help="scale and pad --clips to the paper's 1280×720")
-    add("--videos", nargs="+", default=[], metavar="ID", help="of 300-VW (default: all)")
+    add("--videos", nargs="+", default=[], metavar="ID", help="of 300-VW, or all (default: one)")
     add("--skip", type=int, default=0, help="leave out this many frames at each clip's start")
     add("--frames", type=int, help="stop each clip after this many frames")
     add("--model", default="cascade", help="default: cascade")
@@ -142,22 +122,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.clips:
         suffix = " at 1280×720" if args.pad else ""
         clips = [(path.name + suffix, clip_frames(path, args.pad)) for path in args.clips]
-    elif folder := space.record_folder("300vw"):
-        clips = labelled_clips(folder, args.videos)
     else:
-        need = (
-            f"300-VW from the iBUG group, unpacked as {space.data / SOURCES['300vw']}; or --clips"
-        )
-        return explain("dtd", space, Missing([need]))
+        clips = labelled_clips(space, args.videos)
 
     landmarker = Landmarker(args.model, args.detector, max_faces=1)
     rows = []
-    for clip, frames in clips:
-        picture = space.runs / "dtd" / f"{clip}.jpg"
-        tallies = compare(landmarker, islice(islice(frames, args.skip, None), args.frames), picture)
-        for method, tally in tallies.items():
-            names = {"clip": f"{clip}, from frame {args.skip}" if args.skip else clip}
-            rows.append(names | {"method": method} | tally.row(tallies["frame by frame"]))
+    try:
+        for clip, frames in clips:
+            part = islice(islice(frames, args.skip, None), args.frames)
+            tallies = compare(landmarker, part, space.runs / "dtd" / f"{clip}.jpg")
+            title = f"{clip}, from frame {args.skip}" if args.skip else clip
+            for method, tally in tallies.items():
+                row = tally.row(tallies["frame by frame"])
+                rows.append({"clip": title, "method": method} | row)
+    except Missing as missing:
+        return explain("dtd", space, missing)
     if not rows:
         parser.error("no frames were found; check --videos, --skip and --frames")
     rows += PUBLISHED

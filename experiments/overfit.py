@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from experiments.workspace import hardware_for
 from mxfacelm.common import command
 from mxfacelm.errors import Error
 from mxfacelm.evaluation import protocols
 from mxfacelm.geometry.boxes import box_sizes
 from mxfacelm.runtime import store
-from mxfacelm.training.recipes import RECIPES, Augmentation
+from mxfacelm.training.recipe import Augmentation
+from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.records import Records, write_records
 from mxfacelm.training.run import train
 from mxfacelm.vision.detectors import make_detector
@@ -32,7 +34,7 @@ LANDMARKS = replace(
     augmentation=Augmentation(rotation=0, shift=0, zoom=0, colour=0, blur=0),
     validation=0,
 )
-SETTLE = replace(
+FIXED_STATISTICS = replace(
     LANDMARKS, fixed_statistics=True, learning_rate=5e-4, batch=4, epochs=3, warmup=0.1
 )
 """At 128 px the hourglasses end in one pixel, whose batch statistics are far from the stored ones.
@@ -53,24 +55,35 @@ DETECTOR = replace(
 
 
 def landmarks(records: Records, folder: Path, args: argparse.Namespace) -> str:
-    """The `paper` network at 128 px, on 32 faces and their mirror images."""
+    """Train the `paper` network at 128 px, on 32 faces and their mirror images."""
     faces = [records[i] for i in np.linspace(0, len(records) - 1, 32).astype(int)]
     write_records(faces, folder / "records", f"32 faces of {records.title}")
-    train(LANDMARKS, [folder / "records"], folder / "start", args.gpus)
-    train(SETTLE, [folder / "records"], folder, args.gpus, init=str(folder / "start"))
+    train(LANDMARKS, [folder / "records"], folder / "start", hardware_for(args.gpus))
+    train(
+        FIXED_STATISTICS,
+        [folder / "records"],
+        folder,
+        hardware_for(args.gpus),
+        init=str(folder / "start"),
+    )
     errors = protocols.crop_errors(make_locator(store.load(folder)), faces)
     return f"NME {errors.mean():.2f} on the {len(faces)} training faces"
 
 
 def detector(records: Records, folder: Path, args: argparse.Namespace) -> str:
-    """Faster R-CNN at 192×320, on six wide images of several faces that are large enough for it."""
+    """Train Faster R-CNN at 192×320, on six wide images that each hold several large faces."""
     several = (s for s in records if len(s.boxes) >= 3 and box_sizes(s.boxes).min() >= 70)
     wide = (s for s in several if (shape := s.decode().shape)[0] < shape[1])
     scenes = list(islice(wide, 6))
     if not scenes:
         raise Error(f"{args.records}: no image has three large faces; give WIDER FACE's records")
     write_records(scenes, folder / "records", f"{len(scenes)} images of {records.title}")
-    train(replace(DETECTOR, pretrained=args.pretrained), [folder / "records"], folder, args.gpus)
+    train(
+        replace(DETECTOR, pretrained=args.pretrained),
+        [folder / "records"],
+        folder,
+        hardware_for(args.gpus),
+    )
     score = protocols.detector_score(make_detector(store.load(folder)), scenes)
     return (
         f"recall {score.recall:.1f}% of the {score.faces} faces in the {score.images} training "

@@ -1,4 +1,4 @@
-"""Per-image errors as tables: our rows with bootstrap intervals, beside the published rows."""
+"""Turns per-image errors into tables, with our measured rows beside the published ones."""
 
 import csv
 import platform
@@ -9,13 +9,13 @@ from typing import Any
 
 import h5py
 import numpy as np
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, ttest_ind
 from tabulate import tabulate
 
 from mxfacelm.common.files import atomic
 from mxfacelm.evaluation.metrics import auc, yaw_bins
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 TEST_SETS = {
     "aflw2000": "AFLW2000-3D",
@@ -37,27 +37,37 @@ HEADERS = {
     "nme": "NME",
     "std": "StD",
     "interval": "95% interval",
+    "seeds": "Seeds",
+    "spread": "Spread of NME",
 }
 LEGEND = (
-    "NME is the mean over images, in percent. Intervals come from resampling the test images: they "
-    "leave out the spread between training seeds. Rows marked *published* are Hoang et al.'s "
-    "figures, and were not measured here."
+    "NME is the mean over images, in percent. Its interval comes from resampling the test images, "
+    "and leaves out the spread between training seeds. A row that was trained with several seeds "
+    "shows the mean of their scores, and its spread is the standard deviation of their NMEs. Rows "
+    "marked *published* are Hoang et al.'s figures, and were not measured here."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One method on one test set. Arrays have one value per image."""
+    """The errors of one method on the N images of one test set."""
 
     method: str
     trained_on: str
     names: list[str]
-    errors: np.ndarray
+    by_seed: np.ndarray
+    """Each image's NME (S, N), with one row for each seed that the method was trained with."""
     yaw: np.ndarray
+    """Each image's yaw (N,) in degrees, or NaN."""
+
+    @property
+    def errors(self) -> np.ndarray:
+        """Each image's NME (N,), averaged over the seeds."""
+        return self.by_seed.mean(0)
 
 
 def interval(values: np.ndarray) -> tuple[float, float]:
-    """The 95% bootstrap interval of the mean."""
+    """Return the 95% bootstrap interval of the mean."""
     found = bootstrap(
         (values,), np.mean, n_resamples=2000, batch=50, method="percentile", random_state=0
     )
@@ -65,22 +75,27 @@ def interval(values: np.ndarray) -> tuple[float, float]:
 
 
 def measured_row(result: Result) -> Row:
-    """The paper's scores, with the yaw bins where the test set has poses."""
-    errors = result.errors
+    """Return the paper's scores, with the yaw bins if the test set has poses."""
+    errors, by_seed = result.errors, result.by_seed
     bins = yaw_bins(errors, result.yaw)
     scores = dict(zip(BINS, bins, strict=True)) | {"mean_of_bins": np.mean(bins)}
-    scores |= {"auc": auc(errors), "nme": errors.mean(), "std": errors.std()}
-    return {
+    # AUC and StD are taken for each seed, because averaging errors first would smooth them.
+    scores["auc"] = np.mean([auc(each) for each in by_seed])
+    scores |= {"nme": errors.mean(), "std": by_seed.std(1).mean()}
+    row: Row = {
         "method": result.method,
         "figures": "measured",
         "trained_on": result.trained_on,
         "interval": "{:.2f} to {:.2f}".format(*interval(errors)),
         **{key: f"{value:.2f}" for key, value in scores.items() if not np.isnan(value)},
     }
+    if len(by_seed) > 1:
+        row |= {"seeds": len(by_seed), "spread": f"±{by_seed.mean(1).std(ddof=1):.2f}"}
+    return row
 
 
 def published_rows(table: str, test_set: str) -> list[Row]:
-    """The paper's rows. Where it prints only the bins, their mean is worked out from them."""
+    """Return the paper's rows. Where it prints only the bins, their mean is worked out."""
     with Path(__file__).with_name("published.csv").open(encoding="utf-8") as file:
         rows = [r for r in csv.DictReader(file) if (r["table"], r["test_set"]) == (table, test_set)]
     for row in rows:
@@ -90,19 +105,27 @@ def published_rows(table: str, test_set: str) -> list[Row]:
 
 
 def verdict(favoured: Result, other: Result) -> str:
-    """Whether the method that the paper ranks higher is ahead here, image by image."""
+    """Say whether the method that the paper ranks higher is ahead here.
+
+    A difference counts only if its 95% interval over the test images excludes zero and, given
+    several seeds, Welch's interval over the seeds does so too.
+    """
     differences = other.errors - favoured.errors
-    low, high = interval(differences)
+    intervals = {"images": interval(differences)}
+    if len(favoured.by_seed) > 1:
+        test = ttest_ind(other.by_seed.mean(1), favoured.by_seed.mean(1), equal_var=False)
+        intervals["seeds"] = test.confidence_interval()
+    low, high = np.min([*intervals.values()]), np.max([*intervals.values()])
     word = "holds" if low > 0 else "is reversed" if high < 0 else "is within noise"
+    spans = (f"{start:+.3f} to {end:+.3f} over {name}" for name, (start, end) in intervals.items())
     return (
         f"- The paper's ranking of {favoured.method} over {other.method} **{word}**: "
-        f"the NME of {other.method} differs by {differences.mean():+.3f} "
-        f"({low:+.3f} to {high:+.3f})."
+        f"the NME of {other.method} differs by {differences.mean():+.3f} ({'; '.join(spans)})."
     )
 
 
 def processor() -> str:
-    """The CPU's name, as far as the system tells it."""
+    """Return the CPU's name, as far as the system tells it."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
@@ -110,7 +133,7 @@ def processor() -> str:
 
 
 def markdown(rows: Sequence[Row], headers: dict[str, str]) -> str:
-    """A table of those columns that hold something."""
+    """Return a Markdown table, leaving out the columns that are empty."""
     used = [key for key in headers if any(row.get(key) for row in rows)]
     cells = [[row.get(key, "") for key in used] for row in rows]
     return tabulate(cells, [headers[key] for key in used], "github", disable_numparse=True)
@@ -129,10 +152,12 @@ def publish(stem: Path, paragraphs: Sequence[str], rows: Sequence[Row], keys: li
 
 
 def save_errors(path: Path, results: dict[str, list[Result]]) -> None:
-    """Write `<test set>/names`, `<test set>/yaw` and `<test set>/nme/<method>`."""
+    """Write each test set's `names`, `yaw`, `nme/<method>` and `nme_by_seed/<method>` as HDF5."""
     with atomic(path) as draft, h5py.File(draft, "w") as file:
         for test_set, found in results.items():
             arrays = {f"nme/{r.method}": r.errors.astype(np.float32) for r in found}
+            seeded = (r for r in found if len(r.by_seed) > 1)
+            arrays |= {f"nme_by_seed/{r.method}": r.by_seed.astype(np.float32) for r in seeded}
             arrays |= {"names": np.char.encode(found[0].names), "yaw": found[0].yaw}
             for key, values in arrays.items():
                 file.create_dataset(f"{test_set}/{key}", data=values, compression="gzip")

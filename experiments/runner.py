@@ -1,6 +1,7 @@
-"""Makes one of the paper's tables: converts, trains, measures and reports."""
+"""Makes one of the paper's tables: it converts the data, trains, measures and reports."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,8 +10,17 @@ from tqdm import tqdm
 
 from data_prep.reading import parsing
 from experiments import figures, report
+from experiments.cost import cost_of
 from experiments.report import Result
-from experiments.workspace import SOURCES, Missing, Workspace, explain, options, trained_on
+from experiments.workspace import (
+    SOURCES,
+    Missing,
+    Workspace,
+    explain,
+    options,
+    recipe_of,
+    trained_on,
+)
 from mxfacelm.errors import Error
 from mxfacelm.evaluation.metrics import nme
 from mxfacelm.evaluation.protocols import crop_errors
@@ -26,6 +36,16 @@ SCALE_NOTES = {
     "bundled photos, and the networks take only a few steps.",
 }
 
+COST_HEADERS = {
+    "method": "Method",
+    "scale": "Scale",
+    "parameters": "Parameters",
+    "multiply_adds": "Multiply-adds, in millions",
+}
+
+type Models = dict[str, tuple[list[Path], str]]
+"""For each method, its model folders, one for each seed, and what they were trained on."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -35,7 +55,7 @@ class Table:
     title: str
     test_sets: Sequence[str]
     methods: dict[str, str]
-    """Each of our rows' names, and the run behind it."""
+    """The name of each row that we train, and the run behind it."""
     ranking: Sequence[tuple[str, str]] = ()
     """Pairs of methods of which the paper finds the first better."""
     bundled: dict[str, str] = field(default_factory=dict)
@@ -43,10 +63,15 @@ class Table:
     note: str = ""
     draw_faces: bool = False
     """Whether to draw Figs. 1 and 4 with the first method, on the first test set."""
+    show_costs: bool = False
+    """Whether to list each method's parameters and multiply-adds."""
 
 
 def saved_errors(path: Path, samples: Records) -> np.ndarray | None:
-    """Each image's NME for another tool's `names` and `points`; None if it has none of them."""
+    """Return each image's NME (N,) for another tool's saved `names` and `points`.
+
+    The result is None if the file covers none of these images.
+    """
     with parsing(path), np.load(path, allow_pickle=False) as file:
         saved = dict(zip(file["names"].astype(str), file["points"], strict=True))
         saved = {name: points for name, points in saved.items() if np.isfinite(points[:, :2]).all()}
@@ -59,16 +84,14 @@ def saved_errors(path: Path, samples: Records) -> np.ndarray | None:
 
 
 def yaws(space: Workspace, test_set: str, names: list[str]) -> np.ndarray:
-    """Each image's yaw, or NaN. The reannotated labels have no pose, and borrow the original's."""
+    """Return each image's yaw, or NaN. The reannotated labels borrow the original ones' pose."""
     folder = space.record_folder("aflw2000") if test_set.startswith("aflw2000") else None
     known = {sample.name: sample.pose[0] for sample in Records(folder)} if folder else {}
     return np.array([known.get(name, np.nan) for name in names], np.float32)
 
 
-def measure(
-    space: Workspace, test_set: str, models: dict[str, tuple[Path, str]], others: list[Path]
-) -> list[Result]:
-    """One test set's results for models (a folder and its training data) and saved predictions."""
+def measure(space: Workspace, test_set: str, models: Models, others: list[Path]) -> list[Result]:
+    """Score the models, and other tools' saved predictions, on a test set if it is there."""
     folder = space.record_folder(test_set)
     if folder is None:
         return []
@@ -76,12 +99,29 @@ def measure(
     yaw, results = yaws(space, test_set, samples.names), []
     for path in others:
         if (errors := saved_errors(path, samples)) is not None:
-            results.append(Result(path.stem, "(saved predictions)", samples.names, errors, yaw))
-    for method, (model, data) in models.items():
-        each = tqdm(samples, f"{method} on {test_set}", disable=None, leave=False)
-        errors = crop_errors(make_locator(store.load(model, space.device)), each).mean(1)
-        results.append(Result(method, data, samples.names, errors, yaw))
+            results.append(
+                Result(path.stem, "(saved predictions)", samples.names, errors[None], yaw)
+            )
+    for method, (folders, data) in models.items():
+        by_seed = []
+        for model in folders:
+            each = tqdm(samples, f"{model.name} on {test_set}", disable=None, leave=False)
+            by_seed.append(crop_errors(make_locator(store.load(model, space.device)), each).mean(1))
+        results.append(Result(method, data, samples.names, np.array(by_seed), yaw))
     return results
+
+
+def cost_rows(table: Table, scale: str) -> Iterator[report.Row]:
+    """Yield the cost of each method's whole network, at this scale and at the paper's."""
+    for each in dict.fromkeys([scale, "paper"]):
+        for method, run in table.methods.items():
+            cost = cost_of(recipe_of(run, each))
+            yield {
+                "method": method,
+                "scale": each,
+                "parameters": f"{cost.parameters:,}",
+                "multiply_adds": f"{cost.multiply_adds / 1e6:,.1f}",
+            }
 
 
 def write(table: Table, space: Workspace, results: dict[str, list[Result]]) -> None:
@@ -104,34 +144,44 @@ def write(table: Table, space: Workspace, results: dict[str, list[Result]]) -> N
         report.save_errors(stem.with_suffix(".h5"), measured)
         figures.error_curves(measured, stem.with_suffix(".png"))
         page.append(f"![Cumulative error curves]({table.name}.png)")
+    if table.show_costs:
+        costs = report.markdown(list(cost_rows(table, space.scale)), COST_HEADERS)
+        page += ["## The cost of the whole network with each block, for one image", costs]
     page += ["## Notes", report.LEGEND, table.note]
     report.publish(stem, page, every, ["test_set", *report.HEADERS])
 
 
 def main(table: Table, argv: Sequence[str] | None = None) -> int:
-    """The command of a table's script."""
+    """Run the command of a table's script, and return its exit status."""
     parser = options(table.title)
     parser.add_argument(
         "--predictions", type=Path, nargs="+", default=[], metavar="TOOL.npz",
         help="other tools' `names` (N,) and `points` (N, 68, 2), to be scored as rows",
     )  # fmt: skip
+    parser.add_argument("--seeds", type=int, default=1, help="runs for each row (default: 1)")
     args = parser.parse_args(argv)
+    if args.seeds < 1:
+        parser.error("--seeds must be at least 1")
     space = Workspace.of(args)
+    print(space.describe_hardware(), file=sys.stderr)
     try:
-        runs = {method: space.run(name) for method, name in table.methods.items()}
+        runs = {
+            method: [space.run(name, seed) for seed in range(args.seeds)]
+            for method, name in table.methods.items()
+        }
     except Missing as missing:
         own = f"HDF5 files of labelled faces in {space.data / SOURCES['corpus']}"
         return explain(
             table.name, space, missing, f"trains narrow networks on 300W-LP, or on {own}"
         )
-    models = {method: (run, trained_on(run)) for method, run in runs.items()}
+    models = {method: (folders, trained_on(folders[0])) for method, folders in runs.items()}
     for name, data in table.bundled.items():
-        models[f"bundled {name}"] = store.find(name), data
+        models[f"bundled {name}"] = [store.find(name)], data
     results = {name: measure(space, name, models, args.predictions) for name in table.test_sets}
     write(table, space, results)
     if table.draw_faces and (folder := space.record_folder(table.test_sets[0])):
-        method, run = next(iter(runs.items()))
-        (errors,) = (r.errors for r in results[table.test_sets[0]] if r.method == method)
+        method, (run, *_) = next(iter(runs.items()))
+        (errors,) = (r.by_seed[0] for r in results[table.test_sets[0]] if r.method == method)
         model, samples = store.load(run, space.device), Records(folder)
         figures.score_maps(model, samples[0], space.runs / "figure1.png")
         figures.best_and_worst(model, samples, errors, space.runs / "figure4.png")

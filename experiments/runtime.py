@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments import report, smoke
-from experiments.workspace import NEEDS_GPU, Missing, Workspace, explain, options
+from experiments import report
+from experiments.workspace import Missing, Workspace, explain, options
 from mxfacelm.common import command
 from mxfacelm.nets import get_model
 from mxfacelm.nets.base import Network
@@ -25,10 +25,11 @@ from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import gluon_graph, gpu_contexts
 from mxfacelm.runtime.model import Graph
 from mxfacelm.training.exporting import export
-from mxfacelm.training.recipes import Recipe
-from mxfacelm.training.samplers import FaceSampler
+from mxfacelm.training.recipe import Recipe
 
+NEEDS_GPU = "an NVIDIA GPU that MXNet can drive, and the [gpu] extra"
 WARM_UP = 2
+"""This many passes at the start are not counted."""
 HEADERS = {
     "network": "Network",
     "input": "Input",
@@ -50,26 +51,28 @@ PUBLISHED = [
     for side, ms in times.items()
 ]
 
-Times = dict[tuple[str, str, str], float]
+type Times = dict[tuple[str, str, str], float]
 """Milliseconds, by network, input size and engine."""
 
 
 def median_ms(seconds: Sequence[float]) -> float:
+    """Return the median of timed passes in milliseconds, leaving out the warm-up."""
     return 1000 * float(np.median(seconds[WARM_UP:]))
 
 
 def time_call(call: Callable[[], object], repeats: int = 200) -> float:
+    """Return the median time of a call in milliseconds."""
     return median_ms(timeit.repeat(call, repeat=WARM_UP + repeats, number=1))
 
 
 def time_graph(graph: Graph, shape: tuple[int, int], repeats: int) -> float:
-    """Milliseconds from one image in memory to the outputs in memory."""
+    """Return the milliseconds from one image in memory to the outputs in memory."""
     image = np.random.default_rng(0).integers(0, 256, (1, *shape, 3), np.uint8)
     return time_call(partial(graph, image), repeats)
 
 
 def initialized(recipe: Recipe, gpus: Sequence[int] = ()) -> Network:
-    """The recipe's network, with random weights and hybridized."""
+    """Return the recipe's network, hybridized and with random weights."""
     net = get_model(recipe.network, **recipe.options)
     net.initialize(mx.init.Xavier(), gpu_contexts(gpus[:1]) if gpus else mx.cpu())
     # One eager pass fixes the shapes, which Gluon cannot infer for Faster R-CNN's graph.
@@ -79,23 +82,22 @@ def initialized(recipe: Recipe, gpus: Sequence[int] = ()) -> Network:
 
 
 def exported(net: Network, recipe: Recipe, threads: int) -> Graph:
-    """The network as `infer` would run it."""
-    faces = list(smoke.samples())  # only int8 looks at them, to calibrate
+    """Export the network, and return the graph that inference would run."""
     with tempfile.TemporaryDirectory() as folder:
-        export(net, recipe, FaceSampler(faces, recipe, net.size), Path(folder))
+        export(net, recipe, Path(folder))
         return store.load(folder, threads=threads).graphs["model"]
 
 
 def engines(recipe: Recipe, space: Workspace, threads: int) -> Iterator[tuple[str, Graph]]:
-    """The recipe's network in MXNet and, on a CPU, in our runtime."""
-    net = initialized(recipe, space.gpus)
+    """Yield the recipe's network in MXNet and, on a CPU, in our runtime."""
+    net = initialized(recipe, space.mxnet_gpus)
     yield "MXNet", gluon_graph(net)
-    if not space.gpus:
+    if not space.mxnet_gpus:
         yield "our runtime" + ", int8" * recipe.quantize, exported(net, recipe, threads)
 
 
 def time_fan(python: str, device: str, threads: int, repeats: int, sizes: list[int]) -> Times:
-    """FAN's times, from another interpreter; none if that one cannot run it."""
+    """Time FAN in another interpreter. The result is empty if that one cannot run it."""
     script = Path(__file__).with_name("time_fan.py")
     arguments = [python, "-I", script, device, threads, WARM_UP + repeats, *sizes]
     try:
@@ -107,7 +109,7 @@ def time_fan(python: str, device: str, threads: int, repeats: int, sizes: list[i
 
 
 def rows_of(times: Times) -> Iterator[report.Row]:
-    """Each time, and how many times as fast it is as MXNet and as FAN on the same input."""
+    """Yield each time, and how many times as fast it is as MXNet and as FAN on the same input."""
     for (network, side, engine), ms in times.items():
         peers = {"over_mxnet": (network, side, "MXNet"), "over_fan": ("FAN", side, "PyTorch")}
         row = {"network": network, "input": side, "engine": engine, "figures": "measured"}
@@ -122,7 +124,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--int8", action="store_true", help="export in int8; it takes minutes")
     args = parser.parse_args(argv)
     space, threads = Workspace.of(args), int(os.environ["OMP_NUM_THREADS"])
-    if space.scale == "paper" and not space.gpus:
+    if space.scale == "paper" and not space.mxnet_gpus:
         return explain("runtime", space, Missing([NEEDS_GPU]), "times the same networks on the CPU")
     full = space.scale != "smoke"
     networks, sizes = (["paper", "released"], [256, 128]) if full else (["hourglass"], [64])
@@ -133,15 +135,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         for engine, graph in engines(recipe, space, threads):
             times[recipe.network, str(side), engine] = time_graph(graph, (side, side), args.repeats)
     if args.fan_python:
-        device = f"cuda:{space.gpus[0]}" if space.gpus else "cpu"
+        device = f"cuda:{space.mxnet_gpus[0]}" if space.mxnet_gpus else "cpu"
         times |= time_fan(args.fan_python, device, threads, args.repeats, sizes)
     if full:
-        detector = gluon_graph(initialized(Recipe("faster-rcnn"), space.gpus))
-        repeats = args.repeats if space.gpus else 3  # a pass takes seconds on a CPU
+        detector = gluon_graph(initialized(Recipe("faster-rcnn"), space.mxnet_gpus))
+        repeats = args.repeats if space.mxnet_gpus else 3  # a pass takes seconds on a CPU
         times["Faster R-CNN", "600×1000", "MXNet"] = time_graph(detector, (600, 1000), repeats)
 
     rows = [*rows_of(times), *PUBLISHED]
-    machine = f"GPU {space.gpus[0]}" if space.gpus else f"{report.processor()} (threads: {threads})"
+    machine = (
+        f"GPU {space.mxnet_gpus[0]}"
+        if space.mxnet_gpus
+        else f"{report.processor()} (threads: {threads})"
+    )
     page = [
         "# Run time",
         "" if full else "`SCALE=smoke`: **a check of the pipeline, not a result**.",

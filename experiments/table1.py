@@ -14,6 +14,7 @@ TABLE = Table(
         ("binarized", "residual"),
     ],
     note="The paper's table leaves out AFLW2000-3D's original labels.",
+    show_costs=True,
 )
 
 if __name__ == "__main__":

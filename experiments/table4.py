@@ -4,6 +4,7 @@ from experiments.runner import Table, main
 from mxfacelm.common import command
 
 CORPUS = "model-labelled faces of AFLW, LFW + web, 300-W and 300W-LP's IBUG part"
+LARGER_CORPUS = "300-W, MERL-RAV, model-labelled faces and WIDER FACE: see its model card"
 
 TABLE = Table(
     "table4",
@@ -12,8 +13,8 @@ TABLE = Table(
     methods={"residual-dense": "residual-dense"},
     bundled={
         "hourglass": CORPUS,
-        "lite": f"{CORPUS}; WIDER FACE",
-        "accurate": f"{CORPUS}; WIDER FACE",
+        "lite": LARGER_CORPUS,
+        "accurate": LARGER_CORPUS,
     },
     note="The paper's last column holds two kinds of mean. Its own row and the starred rows, which "
     "it ran from public code, are means over images; their means of bins are worked out here from "

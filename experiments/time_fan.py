@@ -1,6 +1,7 @@
 """Times FAN's network for `experiments.runtime`, in an interpreter that has `face-alignment`.
 
-Arguments: device, threads, repeats, sizes. Prints, as JSON, each size's seconds for each pass.
+Its arguments are the device, the number of threads, the number of passes and the input sizes. It
+prints a JSON object that holds, for each size, the seconds that each pass took.
 """
 
 import json

@@ -19,7 +19,7 @@ from experiments import (
     workspace,
 )
 from mxfacelm.errors import Error
-from mxfacelm.nets.compat import mx
+from mxfacelm.training.config import read_config
 from mxfacelm.training.records import Records
 
 
@@ -63,6 +63,7 @@ def test_smoke_tables_share_a_run_and_keep_their_errors(runs, trained, script, c
             assert errors.mean() == pytest.approx(float(row["nme"]), abs=0.006)
     assert rows(stem.with_suffix(".csv"), "published")
     assert stem.with_suffix(".png").is_file()
+    assert ("Multiply-adds" in page) == (script is table1)
     if table.draw_faces:
         assert len(list((runs / "smoke").glob("figure[14].png"))) == 2
 
@@ -106,7 +107,7 @@ def test_the_default_is_the_paper_and_says_what_is_missing(tmp_path, monkeypatch
     (tmp_path / "cpu").mkdir()
     (tmp_path / "cpu" / "table1.md").write_text("the table")
     monkeypatch.setattr(workspace, "RESULTS", tmp_path)
-    monkeypatch.setattr(mx.context, "num_gpus", lambda: 0)
+    monkeypatch.setattr(workspace, "count_gpus", lambda: 0)
     assert runner.main(table1.TABLE, [f"--data={tmp_path}", f"--runs={tmp_path}"]) == 1
     out, err = capsys.readouterr()
     assert out.startswith("NOT RUN HERE") and "the table" in out
@@ -123,8 +124,41 @@ def test_the_default_is_the_paper_and_says_what_is_missing(tmp_path, monkeypatch
 def test_verdicts_compare_image_by_image(shift, word):
     errors = np.random.default_rng(0).uniform(1, 30, 100)
     noise = np.tile([0.1, -0.1], 50)
-    a, b = (report.Result("m", "", [], e, errors) for e in (errors, errors + noise + shift))
+    a, b = (report.Result("m", "", [], e[None], errors) for e in (errors, errors + noise + shift))
     assert f"**{word}**" in report.verdict(a, b)
+
+
+@pytest.mark.parametrize(("spread", "word"), [(0.01, "holds"), (0.3, "is within noise")])
+def test_a_difference_within_the_spread_of_seeds_is_noise(spread, word):
+    errors = np.random.default_rng(0).uniform(1, 30, 100)
+    by_seed = errors + spread * np.array([[-1], [0], [1]])
+    a, b = (report.Result("m", "", [], e, errors) for e in (by_seed, 1.01 * by_seed))
+    assert f"**{word}**" in report.verdict(a, b)
+    assert report.measured_row(a)["spread"] == f"±{spread:.2f}"
+
+
+def test_each_seed_has_a_run_of_its_own(runs, trained, tmp_path):
+    assert runner.main(table3.TABLE, at_smoke(runs, "--seeds", 2, "--results", tmp_path)) == 0
+    assert read_config(trained.with_name("residual-dense-seed1")).recipe.seed == 1
+    row = rows(tmp_path / "table3.csv")[0]
+    with h5py.File(tmp_path / "table3.h5") as file:
+        first, second = file[row["test_set"]]["nme_by_seed/residual-dense"][:].mean(1)
+    assert first != second and row["seeds"] == "2"
+    assert float(row["nme"]) == pytest.approx((first + second) / 2, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "capability", "engine", "device"),
+    [(True, 8.9, "mxnet", "gpu:2"), (True, 9.0, "torch", "cpu"), (False, 8.9, "torch", "cpu")],
+)
+def test_the_engine_suits_the_gpus(monkeypatch, tmp_path, cuda, capability, engine, device):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {capability}\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(workspace, "mxnet_has_cuda", lambda: cuda)
+    space = workspace.Workspace.of(workspace.options(None).parse_args(["--gpus", "2,3"]))
+    assert (space.hardware.engine, space.device) == (engine, device)
+    assert f"the {engine} engine on GPU 2,3" in space.describe_hardware()
 
 
 def test_published_rows_keep_the_two_means_apart():
@@ -146,3 +180,20 @@ def test_smoke_dtd_follows_the_face(runs):
     assert (baseline["method"], baseline["frames"]) == ("frame by frame", "12")
     assert tracked["with_face"] == "100.0%" and float(tracked["error"]) < 20
     assert (runs / "smoke" / "dtd" / "astronaut.jpg").is_file()
+
+
+def test_dtd_converts_only_the_video_that_is_most_like_the_papers(tmp_path):
+    samples = list(smoke.samples())
+    for video, length in ("001", 2), ("002", 3):
+        for part in "imgs", "annot":
+            (tmp_path / "300VW" / video / part).mkdir(parents=True)
+        for frame, sample in enumerate(samples[:length], 1):
+            (tmp_path / "300VW" / video / f"imgs/{frame:06}.jpg").write_bytes(sample.image)
+            np.savetxt(tmp_path / "300VW" / video / f"annot/{frame:06}.pts", sample.xy + 1)
+    folders = [f"--{option}={tmp_path}" for option in ("data", "runs", "results")]
+    assert dtd.main(["--scale", "cpu", *folders]) == 0
+    assert [path.name for path in (tmp_path / "records").glob("3*")] == ["300vw-002"]
+    _, tracked = rows(tmp_path / "dtd.csv")
+    assert (tracked["clip"], tracked["frames"]) == ("002", "3") and float(tracked["error"]) < 20
+    assert dtd.main(["--scale", "cpu", *folders, "--videos", "all"]) == 0
+    assert {row["clip"] for row in rows(tmp_path / "dtd.csv")} == {"001", "002"}
