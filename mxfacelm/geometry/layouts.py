@@ -7,7 +7,7 @@ and the drawing code work with any layout.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from types import MappingProxyType
 
 import numpy as np
@@ -41,8 +41,8 @@ class Layout:
     """An ordered set of K landmarks.
 
     This class knows its points only by their `template`. It finds a face's ROI, roll and five
-    points by fitting the template to the face in 3-D, so its methods need points with depth. The
-    two standard layouts override them with direct rules that need x and y only.
+    points by fitting the template to the face in 3-D, or in 2-D if it has no depth. The
+    two standard layouts override that with direct rules that need x and y only.
     """
 
     name: str
@@ -57,7 +57,7 @@ class Layout:
     contours: Sequence[Sequence[int]] = ()
     """The lines to draw, each as the indices of its points."""
     motion_groups: Sequence[Sequence[int]] = ()
-    """The points that move together, and so are smoothed together. By default all of them do."""
+    """The points that move together, and so are smoothed together. Each is in one group."""
 
     @staticmethod
     def custom(mirror: ArrayLike, template: ArrayLike) -> Layout:
@@ -72,7 +72,9 @@ class Layout:
             raise Error("a layout needs at least three points that are not on one line")
         if partners.dtype.kind not in "iu" or (np.argsort(partners) != partners).any():
             raise Error("in a layout, each point must be the mirror partner of its own partner")
-        return Layout("custom", partners, shape)
+        nearest = np.linalg.norm(shape[:, None] - mean_face(), axis=2).argmin(1)
+        groups = [np.flatnonzero(np.isin(nearest, g)).tolist() for g in IBUG_68.motion_groups]
+        return Layout("custom", partners, shape, motion_groups=[g for g in groups if g])
 
     @staticmethod
     @cache
@@ -94,9 +96,18 @@ class Layout:
         return result
 
     def fitted_mean_face(self, points: np.ndarray) -> np.ndarray:
-        """Return the 68-point mean face (..., 68, 3), placed on the points (..., K, 3)."""
-        scale, rotation, shift = similarities(self.template, points)
-        return scale[..., None, None] * mean_face() @ rotation.mT + shift[..., None, :]
+        """Return the 68-point mean face (..., 68, D), placed on the points (..., K, D)."""
+        axes = 2 if np.isnan(points[..., 2:]).all() else 3
+        scale, rotation, shift = similarities(self.template[:, :axes], points[..., :axes])
+        placed = np.full((*points.shape[:-2], 68, points.shape[-1]), np.nan)
+        turned = mean_face()[:, :axes] @ rotation.mT
+        placed[..., :axes] = scale[..., None, None] * turned + shift[..., None, :]
+        return placed
+
+    @cached_property
+    def extent(self) -> float:
+        """The longer side of the points' box on a frontal face, over that of the 68 points."""
+        return float(np.ptp(self.template[:, :2], 0).max() / np.ptp(mean_face()[:, :2], 0).max())
 
     def roll(self, points: np.ndarray) -> float:
         """Return the clockwise lean, in radians, of the line from the mouth up to the eyes.
@@ -157,6 +168,8 @@ class _Standard(Layout):
 
 class _Ibug68(_Standard):
     _CORNERS = np.array([36, 45, 48, 54])
+    _FIVE, _FIVE_STARTS = np.r_[36:48, 30, 48, 54], np.array([0, 6, 12, 13, 14])
+    _FIVE_COUNTS = np.array([[6], [6], [1], [1], [1]], np.float32)
 
     def roll(self, points: np.ndarray) -> float:
         return _lean(*points.take(self._CORNERS, 0).tolist())
@@ -165,8 +178,8 @@ class _Ibug68(_Standard):
         return Roi.of_points(points, self.roll(points))
 
     def five_points(self, points: np.ndarray) -> np.ndarray:
-        eyes = [points[..., PARTS[eye], :].mean(-2) for eye in ("right_eye", "left_eye")]
-        return np.stack([*eyes, *(points[..., i, :] for i in (30, 48, 54))], -2)
+        sums = np.add.reduceat(points.take(self._FIVE, -2), self._FIVE_STARTS, -2)
+        return sums / self._FIVE_COUNTS
 
     def eye_openness(self, points: np.ndarray) -> np.ndarray:
         # Soukupová and Čech (2016), equation 1.
@@ -211,8 +224,8 @@ IBUG_68: Layout = _Ibug68(
     # The lids and lips have their own groups, so that a blink or a word is not averaged away.
     motion_groups=(
         range(17), range(17, 22), range(22, 27), range(27, 36), (36, 39, 42, 45),
-        (37, 38, 43, 44), (40, 41, 46, 47), (48, 54, 60, 64), (49, 50, 51, 52, 53, 61, 62, 63),
-        (55, 56, 57, 58, 59, 65, 66, 67),
+        (37, 38), (43, 44), (40, 41, 46, 47), (48, 54, 60, 64),
+        (49, 50, 51, 52, 53, 61, 62, 63), (55, 56, 57, 58, 59, 65, 66, 67),
     ),
 )  # fmt: skip
 """The 68 points of 300-W, 300W-LP and dlib."""
@@ -222,5 +235,6 @@ FIVE_POINTS: Layout = _FivePoints(
     mirror=np.array([1, 0, 2, 4, 3]),
     template=IBUG_68.five_points(mean_face()),
     parts={"eyes": slice(0, 2), "nose": slice(2, 3), "mouth": slice(3, 5)},
+    motion_groups=[range(5)],
 )
 """The cascade's points: the eye centres, the nose tip and the mouth corners, from left to right."""

@@ -38,8 +38,10 @@ class Roi(NamedTuple):
     def of_points(cls, points: np.ndarray, angle: float = 0.0) -> Roi:
         """Return the paper's crop for landmarks (K, 2 or 3), in axes turned by `angle`."""
         cos, sin = math.cos(angle), math.sin(angle)
-        turned = np.array([[cos, sin], [-sin, cos]], np.float32) @ points[:, :2].T
-        (u0, v0), (u1, v1) = turned.min(1).tolist(), turned.max(1).tolist()
+        # One maximum along four directions is quicker than a minimum and a maximum along two.
+        directions = np.array([[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]], np.float32)
+        u1, v1, left, top = (directions @ points[:, :2].T).max(1).tolist()
+        u0, v0 = -left, -top
         u, v = (u0 + u1) / 2, (v0 + v1) / 2
         side = MARGIN * max(u1 - u0, v1 - v0)
         return cls(cos * u - sin * v, sin * u + cos * v, side, float(angle))
@@ -70,11 +72,21 @@ class Roi(NamedTuple):
 
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         """Convert points (..., 2 or 3) from crop coordinates to pixels. z is only scaled."""
-        x, y, side, angle = self
-        a, b = side * math.cos(angle), side * math.sin(angle)
-        pixels = points * np.float32(side)  # z may be NaN, so it stays out of the matrix product
-        pixels[..., :2] = points[..., :2] @ np.array([[a, b], [-b, a]], np.float32) + (x, y)
+        matrix = np.array(self.matrix(), np.promote_types(points.dtype, np.float32))
+        flat = points[..., :2] @ matrix[:2] + matrix[2]
+        if points.shape[-1] == 2:
+            return flat
+        pixels = points * np.float32(self.side)  # z may be NaN, so it stays out of the product
+        pixels[..., :2] = flat
         return pixels
+
+    def matrix(self, mirror: bool = False) -> tuple[tuple[float, float], ...]:
+        """Return the matrix (3, 2) that takes rows x, y, 1 from crop coordinates to pixels.
+
+        With `mirror`, the rows are coordinates in the crop's mirror image.
+        """
+        a, b = self.side * math.cos(self.angle), self.side * math.sin(self.angle)
+        return (-a, -b) if mirror else (a, b), (-b, a), (self.x, self.y)
 
     def box(self) -> np.ndarray:
         """Return the square face box (4,) of which this is the paper's crop, ignoring the angle."""

@@ -38,15 +38,24 @@ _HEADS_OF_FORMAT_1 = {
 }
 
 
+def _bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}"))
+
+
 def find(name: str | Path) -> Path:
     """Return the folder of a model, given as a bundled model's name or as a path."""
-    bundled = sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}"))
+    bundled = _bundled_names()
     folder = BUNDLED / name if name in bundled else Path(name)
     if (folder / MANIFEST).is_file():
         return folder
     if (folder / "checkpoint.npz").is_file():
         raise Error(f"{name}: this run is not finished; resume it, or run `mxfacelm export` on it")
     raise Error(f"{name}: neither a model's folder nor one of {', '.join(bundled)}")
+
+
+def portable(name: str | Path) -> str | Path:
+    """Return a model's name in a form that `find` understands from any working directory."""
+    return name if name in _bundled_names() else Path(name).absolute()
 
 
 def checksum(content: bytes) -> str:

@@ -48,7 +48,7 @@ class Search:
     def __call__(
         self, picture: Picture, known: Faces, missing: Sequence[Roi], elapsed: float, now: bool
     ) -> Faces:
-        """Return the faces other than the `known`, `elapsed` seconds after the last call.
+        """Return the `known` faces and then any new ones, `elapsed` seconds after the last call.
 
         With `now`, every level runs. The `missing` ROIs, where faces were lost, are always tried.
         """
@@ -72,4 +72,4 @@ class Search:
         for roi in missing:
             found = finder.detector.near(picture, roi)
             faces = finder.confirm(picture, found, faces, THRESHOLDS.evidence)
-        return faces[len(known) :]
+        return faces

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry.pictures import Picture
+from mxfacelm.geometry.pictures import Picture, snapshot
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.tracking.appearance import distance, face_descriptor
-from mxfacelm.tracking.smoothing import smoothed
+from mxfacelm.tracking.median_flow import WINDOW, flow_window, flowed
+from mxfacelm.tracking.smoothing import Smoother
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Thresholds:
     """The appearance distance that is allowed from one frame to the next."""
     same_across_cut: float = 0.08
     """The same where there may be a cut, which often puts another person in the same place."""
+    same_across_lighting: float = 0.7
+    """The same where the lighting has jumped, since a flash can bleach out most of a face."""
     per_change: float = 2.0
     """What is allowed on top for each unit of the last change, since a turning head goes on."""
     per_second: float = 0.6
@@ -34,28 +38,45 @@ class Thresholds:
     """The time constant of the velocity's running mean."""
     prediction_seconds: float = 0.5
     """For how long a hidden face is expected to keep moving."""
+    snapshot_pixels: int = 56
+    """The least side of the copy that is kept for median flow. It is small because it is made in
+    every frame, and the flow need only bring the face back into its ROI."""
 
 
 THRESHOLDS = Thresholds()
+
+
+class Transition(Enum):
+    """What has happened to the whole picture since the frame before."""
+
+    NONE = auto()
+    LIGHTING = auto()
+    """It shows the same scene, but much brighter or darker."""
+    CUT = auto()
+    """It may show another scene."""
 
 
 class Observation:
     """One of the `faces` of a picture, with what a tracker compares it by."""
 
     def __init__(self, picture: Picture, faces: Faces, index: int, visibility: float) -> None:
-        self.layout, self.visibility = faces.layout, visibility
-        self.points, self.confidence = faces.points[index], faces.confidence[index]
+        self.faces, self.index, self.visibility = faces, index, visibility
         self.score: float = faces.scores.item(index)
-        self.roi = self.layout.upright_roi(self.points)
-        self.descriptor = face_descriptor(picture, self.roi, self.layout.centre(self.points))
+        points = faces.points[index]
+        self.roi = faces.layout.upright_roi(points)
+        self.descriptor = face_descriptor(picture, self.roi, faces.layout.centre(points))
 
 
 class Track:
     """A face that is being followed, or was until `unseen` seconds ago."""
 
     def __init__(self, identity: int, first: Observation) -> None:
-        self.id, self.last, self.points = identity, first, first.points
+        self.id, self.last = identity, first
         self.unseen = 0.0
+        self.transition = Transition.NONE
+        self.smoother = Smoother(first.faces.layout)
+        self.snapshot: tuple[Picture, Roi] | None = None
+        """The surroundings of the face in its last frame, and the flow window's place in them."""
         self.velocity = (0.0, 0.0)
         """The velocity of the ROI's centre, in pixels a second."""
         self.clear_descriptor = first.descriptor
@@ -69,24 +90,35 @@ class Track:
         ahead = min(self.unseen, THRESHOLDS.prediction_seconds)
         return self.last.roi.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
 
-    def mismatch(self, seen: Observation, cut: bool) -> float:
+    def flowed_roi(self, picture: Picture) -> Roi | None:
+        """Return the ROI to which median flow carries the face, or None if that fails."""
+        assert self.snapshot is not None
+        pixels, window = self.snapshot
+        faces = self.last.faces
+        five_points = faces.layout.five_points(faces.points[self.last.index])
+        before = flow_window(pixels, window.scaled(1 / WINDOW))
+        return flowed(before, picture, self.last.roi, five_points)
+
+    def mismatch(self, seen: Observation) -> float:
         """Return the appearance distance to this face over the allowed one, so under 1 is a match.
 
-        Unless there may be a `cut`, more is allowed for a face that is changing already, has been
+        Unless there may be a cut, more is allowed for a face that is changing already, has been
         away, or is partly covered.
         """
         limits = THRESHOLDS
         least = distance(seen.descriptor, self.last.descriptor)
         if self.clear_descriptor is not self.last.descriptor:
             least = min(least, distance(seen.descriptor, self.clear_descriptor))
-        if cut:
+        if self.transition is Transition.CUT:
             return least / limits.same_across_cut
+        if self.transition is Transition.LIGHTING:
+            return least / limits.same_across_lighting
         if seen.visibility < self.best_visibility:
             least *= max(seen.visibility / self.best_visibility, limits.covered)
         allowed = limits.same_face + limits.per_change * self.change
         return least / min(allowed + limits.per_second * self.unseen, limits.most)
 
-    def update(self, seen: Observation, smooth: bool) -> None:
+    def update(self, picture: Picture, seen: Observation) -> None:
         """Take in the face as it is now."""
         elapsed, last = self.unseen, self.last
         if elapsed:
@@ -95,10 +127,7 @@ class Track:
                 keep * self.velocity[0] + (1 - keep) * (seen.roi.x - last.roi.x) / elapsed,
                 keep * self.velocity[1] + (1 - keep) * (seen.roi.y - last.roi.y) / elapsed,
             )
-        points = seen.points
-        self.points = (
-            smoothed(seen.layout, self.points, points, seen.roi.side, elapsed) if smooth else points
-        )
+        self.snapshot = snapshot(picture, seen.roi.scaled(WINDOW), THRESHOLDS.snapshot_pixels)
         self.change = distance(seen.descriptor, last.descriptor)
         self.last, self.unseen = seen, 0.0
         self.best_visibility *= math.exp(-elapsed / THRESHOLDS.visibility_seconds)

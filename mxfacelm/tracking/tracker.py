@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,15 @@ from mxfacelm.vision.finder import Finder
 
 FRAME_SECONDS = 1 / 30
 """The time between frames whose timestamps are missing, or do not advance."""
+SHORTEST_SECONDS = 1e-6
+"""A timestamp that advances by less than this has not advanced."""
+
+
+def checked_flag(value: Any, name: str) -> bool:
+    """Return a yes-or-no argument. Anything else in its place is probably a misplaced argument."""
+    if value is None or (isinstance(value, int | np.bool_ | np.integer) and value in (0, 1)):
+        return bool(value)
+    raise Error(f"`{name}` is True or False, not {type(value).__name__}")
 
 
 class Tracker:
@@ -31,25 +42,30 @@ class Tracker:
         self.shape: tuple[int, ...] = ()
         self.next_id = 0
 
-    def update(self, image: Picture, time: float | None = None, bgr: bool = False) -> Faces:
-        """The faces in the next frame, an RGB array shown at `time` seconds."""
-        if time is not None and not math.isfinite(time):
-            raise Error(f"a frame's time is a number of seconds or None, not {time}")
-        picture = image if hasattr(image, "region") else read_image(image, bgr)
+    def update(self, image: Any, time: float | None = None, bgr: bool = False) -> Faces:
+        """Return the faces in the next frame, an RGB array that is shown at `time` seconds.
+
+        The tracker keeps no reference to the array, so the caller may reuse it.
+        """
+        if time is not None and not (isinstance(time, float | Real) and math.isfinite(time)):
+            raise Error(f"a frame's time is a number of seconds or None, not {time!r}")
+        bgr = checked_flag(bgr, "bgr")
+        picture: Picture = image if hasattr(image, "region") else read_image(image, bgr)
         last = self.time
-        self.time = (last or 0.0) + FRAME_SECONDS if time is None else time
-        elapsed = FRAME_SECONDS if last is None or self.time <= last else self.time - last
-        seeded = last is None and self.boxes is not None
-        faces = self.step(picture, elapsed, self.boxes if seeded else None)
+        # A NumPy timestamp would widen the points to float64, so it becomes a Python float.
+        self.time = (last or 0.0) + FRAME_SECONDS if time is None else float(time)
+        elapsed = 0.0 if last is None else self.time - last
+        boxes = self.boxes if last is None else None
+        faces = self.step(picture, FRAME_SECONDS if elapsed < SHORTEST_SECONDS else elapsed, boxes)
         self.shape = picture.shape
         return faces
 
     def annotated(self, frame: Frame) -> Frame:
-        """The next frame of a video, with its faces."""
+        """Return the next frame of a video with its faces."""
         return replace(frame, faces=self.update(frame.picture, frame.time))
 
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
-        """The faces `elapsed` seconds after the last frame; if `boxes` are given, those in them."""
+        """Return the faces `elapsed` seconds after the last frame, or those in `boxes`."""
         raise NotImplementedError
 
     def new_id(self) -> int:
@@ -58,11 +74,12 @@ class Tracker:
         return self.next_id - 1
 
     def detect(self, picture: Picture, boxes: np.ndarray | None) -> Faces:
+        """Return the faces in `boxes`, or without them, those that a full search finds."""
         return self.finder.find(picture) if boxes is None else self.finder.in_boxes(picture, boxes)
 
 
 class FrameByFrame(Tracker):
-    """Treats each frame as a photo: no smoothing, and ids that only count within a frame."""
+    """Treats each frame as a photo. It does not smooth, and its ids count within a frame only."""
 
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         return self.detect(picture, boxes)

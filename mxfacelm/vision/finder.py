@@ -26,6 +26,12 @@ class Thresholds:
     """The default for the smallest face, in pixels. Smaller ones have no usable landmarks."""
     min_face_share: float = 0.01
     """The same as a share of the picture's side, if that is more. It bounds the search's cost."""
+    max_aspect: float = 2.0
+    """That side is the longer one, but at most this many times the shorter. A panorama's faces
+    are no larger for its being wide."""
+    min_extent: float = 0.75
+    """The share of the smallest face under which a located face is dropped. It is well under 1
+    because the detector's sizes are those of ROIs."""
     max_search: float = 64e6 / 12**2
     """The largest picture that is searched, in areas of the smallest face. The detector then
     reads 64 megapixels."""
@@ -40,13 +46,20 @@ class Thresholds:
     strong_evidence: float = 5.0
     """The same in turned pictures and in video, which give many more chances to be wrong."""
     clear: float = 0.7
-    """The visibility under which a face is too covered or blurred to judge by."""
+    """The `Locator.clarity` under which a face is too covered or blurred to judge by."""
     upright: float = 1.0
     """The largest roll of a face that shows the picture to be upright, in radians."""
     turned_min_face: float = 16
     """The pixels to which the smallest face is shrunk before the picture is turned."""
     duplicate: float = 0.6
     """The share of the smaller box that lies in the other, above which two boxes are one face."""
+    opposed: float = 2.0
+    """The difference in roll, in radians, above which two faces point opposite ways."""
+    opposed_duplicate: float = 0.1
+    """The overlap, measured as `duplicate` is, above which two such faces are one. Turned over, a
+    face's eyes and forehead can pass for another face, most of all above a mask."""
+    upright_odds: float = 4.0
+    """The log odds by which an upright face is preferred to a turned one in the same place."""
     shift: float = 0.06
     """How far an ROI's centre may be off without harm to the points, in its sides."""
     scale: float = 0.1
@@ -69,10 +82,9 @@ def misfit(used: Roi, wanted: Roi) -> float:
     )
 
 
-def same_face(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Return whether boxes (N, 4) and (M, 4) lie mostly one within the other, as (N, M)."""
-    smaller = np.minimum(box_areas(a)[:, None], box_areas(b))
-    return intersections(a, b) > THRESHOLDS.duplicate * smaller
+def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the share (N, M) of the smaller box that boxes (N, 4) and (M, 4) have in common."""
+    return intersections(a, b) / (np.minimum(box_areas(a)[:, None], box_areas(b)) + 1e-6)
 
 
 class Finder:
@@ -107,8 +119,9 @@ class Finder:
 
     def smallest_face(self, shape: tuple[int, ...]) -> float:
         """Return the size in pixels of the smallest face to seek in a picture of this shape."""
-        side = max(shape[:2])
-        default = max(min(THRESHOLDS.min_face, side / 2), side * THRESHOLDS.min_face_share)
+        shorter, longer = sorted(shape[:2])
+        share = THRESHOLDS.min_face_share * min(longer, THRESHOLDS.max_aspect * shorter)
+        default = max(min(THRESHOLDS.min_face, longer / 2), share)
         size = self.min_face or default
         if shape[0] * shape[1] / size**2 > THRESHOLDS.max_search:
             raise Error(
@@ -130,7 +143,7 @@ class Finder:
             if not self.has_enough(len(faces)):
                 faces = self.confirm(picture, level.run(picture), faces, evidence)
         if self.verifier.rejects_turned_faces and not self._shows_upright_face(faces):
-            faces = self._joined(self.no_faces(), faces + self._turned(picture, smallest))
+            faces = self.joined(self.no_faces(), faces + self._turned(picture, smallest))
             faces = faces[np.argsort(-box_sizes(faces.boxes), stable=True)[: self.max_faces]]
         return faces
 
@@ -143,9 +156,9 @@ class Finder:
             return known
         wanted = found.scores >= self.verifier.min_detector_score
         if known:
-            wanted &= ~same_face(found.boxes(), known.boxes).any(1)
+            wanted &= overlaps(found.boxes(), known.boxes).max(1) <= THRESHOLDS.duplicate
         queue = sorted(np.flatnonzero(wanted).tolist(), key=lambda i: -found.rois[i].side)
-        least = self.smallest_face(picture.shape) * self.locator.min_extent
+        least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
         while queue and not self.has_enough(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
             batch, queue = found.take(queue[:room]), queue[room:]
@@ -154,7 +167,7 @@ class Finder:
             odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(batch.scores)
             keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
             keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
-            known = self._joined(known, self.verifier.scored(faces, batch.scores)[keep])
+            known = self.joined(known, self.verifier.scored(faces, batch.scores)[keep])
         return known
 
     def refine(self, picture: Picture, rois: Sequence[Roi], video: bool = False) -> Faces:
@@ -169,15 +182,12 @@ class Finder:
         faces = self.locator.locate(picture, rois, mirror=not (video or provisional))
         used, hopeless = dict(enumerate(rois)), min(THRESHOLDS.hopeless_score, self.min_score)
         for limit in limits:
-            scores = self.verifier.crop_scores(faces).tolist()
-            wanted = {
-                i: self.layout.upright_roi(faces.points[i]) for i in used if scores[i] >= hopeless
-            }
-            used = {
-                i: roi
-                for i, roi in wanted.items()
-                if roi.side > THRESHOLDS.min_side and misfit(used[i], roi) > limit
-            }
+            scores, before, used = self.verifier.crop_scores(faces).tolist(), used, {}
+            for i, last in before.items():
+                if scores[i] >= hopeless:
+                    roi = self.layout.upright_roi(faces.points[i])
+                    if roi.side > THRESHOLDS.min_side and misfit(last, roi) > limit:
+                        used[i] = roi
             if not used:
                 break
             again = self.locator.locate(picture, list(used.values()), mirror=not video)
@@ -190,16 +200,20 @@ class Finder:
         found = self.verifier.propose(picture, expected)
         return self.verifier.scored(self.refine(picture, found.rois, video=True), found.scores)
 
-    def _joined(self, known: Faces, new: Faces) -> Faces:
+    def joined(self, known: Faces, new: Faces) -> Faces:
         """Return both, without those of `new` that repeat a known face or a better new one."""
         if not new:
             return known
         if not known and len(new) == 1:
             return new
         both = known + new
-        repeats = same_face(both.boxes, both.boxes)
+        rolls = np.array([self.layout.roll(points) for points in both.points])
+        opposed = np.cos(rolls[:, None] - rolls) < math.cos(THRESHOLDS.opposed)
+        limits = np.where(opposed, THRESHOLDS.opposed_duplicate, THRESHOLDS.duplicate)
+        repeats = overlaps(both.boxes, both.boxes) > limits
         kept = list(range(len(known)))
-        merit = new.scores * self.locator.visibility(new)
+        upright = np.abs(rolls[len(known) :]) < THRESHOLDS.upright
+        merit = log_odds(new.scores * self.locator.clarity(new)) + THRESHOLDS.upright_odds * upright
         for i in len(known) + np.argsort(-merit, stable=True):
             if not repeats[i, kept].any():
                 kept.append(i)
@@ -210,7 +224,7 @@ class Finder:
         return both[sorted(kept)]
 
     def _shows_upright_face(self, faces: Faces) -> bool:
-        clear = faces.points[self.locator.visibility(faces) >= THRESHOLDS.clear]
+        clear = faces.points[self.locator.clarity(faces) >= THRESHOLDS.clear]
         return any(abs(self.layout.roll(points)) < THRESHOLDS.upright for points in clear)
 
     def _turned(self, picture: Picture, smallest: float) -> Faces:

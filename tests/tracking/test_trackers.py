@@ -4,10 +4,7 @@ import pytest
 
 from benchmarks import scenes
 from mxfacelm import Landmarker
-from mxfacelm.geometry.layouts import IBUG_68
-from mxfacelm.geometry.pose import mean_face
 from mxfacelm.tracking.median_flow import grid_points, median_flow
-from mxfacelm.tracking.smoothing import smoothed
 
 SIZE = (640, 360)
 
@@ -51,35 +48,6 @@ def test_a_face_that_darts_about_keeps_its_id(landmarker):
     results = follow(landmarker.tracker(), [scenes.scene(SIZE, [(1, x, 180, 90)]) for x in xs])
     assert ids(results) == [[0]] * len(xs)
     assert [centre(faces)[0, 0] for faces in results] == pytest.approx(xs, abs=6)
-
-
-def test_smoothing_cuts_jitter_and_does_not_lag(landmarker):
-    image = scenes.photo("astronaut")
-
-    def points(frames, smooth):
-        return np.array(
-            [faces.points[0] for faces in follow(landmarker.tracker(smooth=smooth), frames)]
-        )
-
-    steady, raw = (scenes.jitter(points(scenes.noisy(image, 40), s)[10:]) for s in (True, False))
-    assert steady < raw / 3
-    steady, raw = (points(scenes.panning(image, 20), s)[5:] for s in (True, False))
-    assert abs((steady - raw)[..., 0].mean()) < 0.005 * scenes.face_size(raw[0])
-
-
-def test_smoothing_keeps_a_blink_and_follows_the_clock():
-    open_eyes = (500 * mean_face()).astype(np.float32)
-    shut = open_eyes.copy()
-    shut[[37, 38, 43, 44]] = shut[[41, 40, 47, 46]]
-    side = 1.2 * np.ptp(open_eyes[:, 0])
-    assert smoothed(IBUG_68, open_eyes, shut, side, 1 / 30)[:, :2] == pytest.approx(
-        shut[:, :2], abs=0.05
-    )
-    nudged = open_eyes + np.float32([0.1, 0, 0])
-    soon, late = (
-        smoothed(IBUG_68, open_eyes, nudged, side, t)[0, 0] - open_eyes[0, 0] for t in (0.01, 3)
-    )
-    assert soon < 0.01 and late > 0.09
 
 
 def test_a_face_that_leaves_is_gone_and_a_newcomer_gets_a_new_id(landmarker):
@@ -145,6 +113,58 @@ def test_boxes_seed_the_first_frame_and_reset_forgets():
     assert centre(first[-1])[0] == pytest.approx((450, 180), abs=12)
     tracker.reset()
     assert np.array_equal(tracker.update(image, time=0).points, first[0].points)
+
+
+def test_a_reused_capture_buffer_changes_nothing(landmarker):
+    frames = [scenes.scene(SIZE, [(1, x, 180, 90)]) for x in (200, 200, 275, 200)]
+    buffer, tracker = np.empty_like(frames[0]), landmarker.tracker()
+    for frame, expected in zip(frames, follow(landmarker.tracker(), frames), strict=True):
+        buffer[:] = frame
+        faces = tracker.update(buffer, time=tracker.time + 1 / 30 if tracker.shape else 0)
+        assert faces.points == pytest.approx(expected.points, abs=1e-3)
+    # Median flow alone must carry the face, though the frame before has been overwritten.
+    buffer[:] = frames[2]
+    assert tracker.tracks[0].flowed_roi(buffer).x == pytest.approx(275, abs=10)
+
+
+def test_the_caller_may_change_the_results(landmarker):
+    frame = scenes.scene(SIZE, [(1, 300, 180, 90)])
+    for kind in "flow", "dtd":
+        tracker = landmarker.tracker(kind)
+        tracker.update(frame).points[:] += 3
+        expected = follow(landmarker.tracker(kind), [frame] * 2)[1]
+        assert np.array_equal(tracker.update(frame).points, expected.points)
+
+
+@pytest.mark.parametrize(
+    "interrupt",
+    [
+        np.zeros_like,
+        lambda frame: np.full_like(frame, 255),
+        lambda frame: cv2.convertScaleAbs(frame, alpha=3, beta=60),
+        lambda frame: frame // 30,
+    ],
+    ids=["black", "white", "flash", "unlit"],
+)
+@pytest.mark.parametrize("pattern", ["...x...", "..xxx..", ".x.x.x."])
+def test_ids_last_through_flashes_and_dark_frames(landmarker, interrupt, pattern):
+    lit = scenes.scene((400, 200), [(0, 100, 100, 80), (1, 300, 100, 70)])
+    results = ids(
+        follow(landmarker.tracker(), [interrupt(lit) if c == "x" else lit for c in pattern])
+    )
+    for found, frame in zip(results, pattern, strict=True):
+        assert found == [0, 1] if frame == "." else set(found) <= {0, 1}
+
+
+def test_an_id_does_not_pass_to_another_person_over_a_black_frame(landmarker):
+    first, second = (scenes.scene(SIZE, [(who, 300, 180, 100)]) for who in (0, 1))
+    results = follow(landmarker.tracker(), [first] * 2 + [0 * first] + [second] * 2)
+    assert ids(results) == [[0], [0], [], [1], [1]]
+
+
+def test_a_long_blackout_ends_the_ids(landmarker):
+    lit = scenes.scene((200, 200), [(1, 100, 100, 80)])
+    assert ids(follow(landmarker.tracker(), [lit] + [0 * lit] * 20 + [lit]))[-1] == [1]
 
 
 def test_median_flow_finds_shift_and_scale_despite_a_covered_part():

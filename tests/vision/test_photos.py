@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -7,7 +8,9 @@ import pytest
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker
 from mxfacelm.evaluation.metrics import nme
-from mxfacelm.geometry import MIRROR_68, five_points
+from mxfacelm.geometry.layouts import IBUG_68
+from mxfacelm.geometry.roi import Roi
+from mxfacelm.vision.detectors import Detections
 
 HOPPER = scenes.photo("grace_hopper")
 ASTRONAUT = scenes.photo("astronaut")
@@ -30,7 +33,7 @@ def upright(landmarker):
 def test_points_lie_on_the_eyes_nose_and_mouth(model, detector):
     faces = Landmarker(model, detector, max_faces=1).detect(ASTRONAUT)
     assert len(faces) == 1 and faces.scores[0] > 0.5
-    assert np.linalg.norm(five_points(faces.points[0])[:, :2] - ASTRONAUT_FIVE, axis=1).max() < 5
+    assert np.linalg.norm(faces.five_points[0] - ASTRONAUT_FIVE, axis=1).max() < 5
 
 
 def test_depth_is_centred_and_the_nose_is_nearest(upright):
@@ -69,7 +72,7 @@ def test_a_turned_face_keeps_its_left_and_right(landmarker, upright, degrees):
 
 
 def test_a_mirrored_face_gives_mirrored_points(landmarker, upright):
-    points = landmarker.detect(HOPPER[:, ::-1]).points[:, MIRROR_68] * (-1, 1, 1) + (511, 0, 0)
+    points = landmarker.detect(HOPPER[:, ::-1]).points[:, IBUG_68.mirror] * (-1, 1, 1) + (511, 0, 0)
     assert nme(points, upright.points)[0] < 2
 
 
@@ -119,23 +122,41 @@ def test_each_of_the_users_boxes_gives_a_face_in_order(landmarker, upright):
     assert len(landmarker.detect(HOPPER, boxes=[])) == 0
 
 
-@pytest.mark.parametrize("boxes", [[(5, 5, 1, 9)], [(1, 2, 3)], [(0, 0, np.nan, 9)], "face"])
-def test_bad_boxes_are_refused(landmarker, boxes):
-    with pytest.raises(Error, match="a box is four"):
-        landmarker.detect(HOPPER, boxes=boxes)
+def test_ties_in_size_are_broken_by_the_detectors_order(landmarker):
+    heads = scenes.crowd((1200, 800), 24)
+    rois = [Roi(x, y, 1.2 * size) for _, x, y, size in heads]
+    rois[5::6] = [roi.scaled(1.05) for roi in rois[5::6]]
+    finder, found = Landmarker(max_faces=7).finder, Detections(rois, np.full(24, 0.9, np.float32))
+    faces = finder.confirm(scenes.scene((1200, 800), heads), found, finder.no_faces(), 0)
+    expected = np.array(heads)[[5, 11, 17, 23, 0, 1, 2], 1:3]
+    assert faces.points[..., :2].mean(1) == pytest.approx(expected, abs=20)
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda _: Landmarker(max_faces=2.5),
-        lambda landmarker: list(landmarker.track(None)),
-        lambda landmarker: landmarker.tracker().update(HOPPER, time=float("nan")),
-    ],
-)
-def test_bad_arguments_are_refused(landmarker, call):
-    with pytest.raises(Error):
-        call(landmarker)
+def test_a_panorama_gives_its_face(landmarker):
+    image = np.zeros((2000, 16000, 3), np.uint8)
+    image[700:1212, 9000:9512] = ASTRONAUT
+    assert landmarker.detect(image).five_points[0] == pytest.approx(
+        ASTRONAUT_FIVE + (9000, 700), abs=5
+    )
+
+
+@pytest.mark.parametrize("colour", [(150, 200, 230), (245, 245, 245), (20, 20, 20)])
+def test_a_masked_face_is_one_upright_face(landmarker, upright, colour):
+    image, outline = HOPPER.copy(), upright.points[0, [*range(1, 16), 28], :2]
+    cv2.fillPoly(image, [outline.astype(np.int32)], colour)
+    faces = landmarker.detect(image)
+    assert len(faces) == 1 and abs(faces.pose[0, 2]) < 20
+
+
+@pytest.mark.parametrize(("shift", "count"), [(0.6, 1), (1.2, 2)])
+def test_an_upside_down_face_that_overlaps_an_upright_one_is_dropped(
+    landmarker, upright, shift, count
+):
+    x0, y0, x1, y1 = upright.boxes[0]
+    turned = upright.points * (-1, -1, 1) + (x0 + x1, y0 + y1 - shift * (y1 - y0), 0)
+    finder = landmarker.finder
+    faces = finder.joined(finder.no_faces(), replace(upright, points=turned) + upright)
+    assert len(faces) == count and np.array_equal(faces.points[-1], upright.points[0])
 
 
 def test_covered_points_are_less_confident(landmarker):

@@ -22,5 +22,6 @@ KINDS: dict[str, Callable[[Model], Locator]] = {
 def make_locator(model: Model) -> Locator:
     """Return the locator that reads this kind of model."""
     if model.kind not in KINDS:
-        raise Error("this model is a face detector, and gives no landmarks")
+        what = "only refines another model's eyes" if model.kind == "eyes" else "is a face detector"
+        raise Error(f"this model {what}, and gives no landmarks")
     return KINDS[model.kind](model)

@@ -31,8 +31,6 @@ class Locator(ABC):
     has_face_score = False
     """Whether it tells upright faces from other crops. If not, its scores are NaN."""
     refinement = Refinement()
-    min_extent = 0.75
-    """A face is too small if its points span less than this share of the smallest face sought."""
 
     def __call__(self, picture: Picture, rois: Sequence[Roi]) -> Faces:
         """Return the best that the model gives in N ≥ 1 ROIs, with every stage that it has."""
@@ -46,9 +44,20 @@ class Locator(ABC):
         """
 
     def finish(self, picture: Picture, faces: Faces) -> Faces:
-        """Return the faces with the details that are worth finding only once a face is accepted."""
+        """Return the faces with the details that are worth finding only once a face is accepted.
+
+        The faces' arrays may be changed in place.
+        """
         return faces
 
     def visibility(self, faces: Faces) -> np.ndarray:
-        """Return how clearly each face is seen (N,), from 0 to 1."""
+        """Return how much of each face can be seen (N,), from 0 to 1."""
         return faces.confidence.sum(1) / len(self.layout)
+
+    def clarity(self, faces: Faces) -> np.ndarray:
+        """Return how clear the best-seen quarter of each face is (N,), from 0 to 1.
+
+        Unlike `visibility`, it stays high for a face that is in profile or wears a mask.
+        """
+        count = -(-len(self.layout) // 4)
+        return np.sort(faces.confidence, 1)[:, -count:].sum(1) / count

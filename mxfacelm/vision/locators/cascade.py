@@ -23,7 +23,6 @@ class CascadeLocator(Locator):
     """Gives x and y of five points, with no confidence and no face score."""
 
     layout = FIVE_POINTS
-    min_extent = 0.3
 
     def __init__(self, model: Model) -> None:
         self.graphs = [model.graphs[f"level{i + 1}"] for i in range(len(LEVELS))]
@@ -54,3 +53,5 @@ class CascadeLocator(Locator):
 
     def visibility(self, faces: Faces) -> np.ndarray:
         return np.ones(len(faces), np.float32)
+
+    clarity = visibility

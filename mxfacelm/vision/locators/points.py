@@ -10,13 +10,13 @@ from mxfacelm.vision.odds import sigmoid
 
 
 class PointsLocator(CropLocator):
-    """Reads the outputs of `nets.lite.LiteLandmarks`."""
+    """Reads the outputs of `nets.lite.LiteLandmarks`, with or without its 2-D head."""
 
     has_face_score = True
     refinement = Refinement(photo=(-math.inf, 1.0), video=(2.0, 2.0))
 
     def predict(self, crops: np.ndarray) -> Prediction:
-        points, confidence, scores = self.graph(crops)[:3]
+        points, confidence, scores, *points_2d = self.graph(crops)
         z = points[..., 2]  # exactly 0 from a network whose training data had no depth
         z -= z.sum(1, keepdims=True) / len(self.layout) if z.any() else np.nan
-        return Prediction(points, sigmoid(confidence), sigmoid(scores[:, 0]))
+        return Prediction(points, sigmoid(confidence), sigmoid(scores[:, 0]), *points_2d)
