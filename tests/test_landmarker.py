@@ -109,14 +109,11 @@ def test_numpy_scalars_give_the_same_float32_results(model, kind):
     assert {type(value) for value in expected.layout.upright_roi(expected.points[0])} == {float}
 
 
-@pytest.mark.parametrize("model", ["lite", "cascade"])
-def test_min_score_decides_which_faces_are_reported(model):
-    image = scenes.scene((400, 200), [(0, 100, 100, 90), (1, 300, 100, 22)])
-    scores = np.sort(Landmarker(model, min_score=0.01).detect(image).scores)
-    assert len(scores) >= 2
-    strict = Landmarker(model, min_score=(float(scores[0]) + float(scores[-1])) / 2)
-    for faces in strict.detect(image), strict.tracker().update(image):
-        assert len(faces) < len(scores) and (faces.scores > scores[0]).all()
+def test_min_score_applies_to_the_detector_of_a_model_without_a_face_score():
+    for min_score, count in (0.6, 1), (0.9999, 0):
+        landmarker = Landmarker("cascade", min_face=60, min_score=min_score)
+        assert len(landmarker.detect(PORTRAIT)) == count
+        assert len(landmarker.tracker().update(PORTRAIT)) == count
 
 
 def test_the_device_names_the_gpu_of_every_network(monkeypatch):

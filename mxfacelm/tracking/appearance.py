@@ -30,6 +30,19 @@ class Appearance(NamedTuple):
         values /= math.sqrt(float(values.dot(values)) + 4 * len(values))
         return cls(values, brightness)
 
+    def distance_at_same_exposure(self, other: Appearance) -> float:
+        """Return the `distance` after giving the darker image the histogram of the brighter.
+
+        That repeats any clipping of highlights, which the descriptor alone takes for a change.
+        """
+        darker, brighter = sorted((self, other), key=lambda each: each.brightness)
+        target = brighter.descriptor
+        matched = np.empty_like(target)
+        matched[np.argsort(darker.descriptor, stable=True)] = np.sort(target)
+        # A flat image would match anything in this way, so flatness counts as distance.
+        flatness = 1 - min(float(each.dot(each)) for each in (target, darker.descriptor))
+        return distance(matched, target) + flatness
+
 
 def face_descriptor(picture: Picture, roi: Roi, centre: list[float]) -> np.ndarray:
     """Describe the middle of a face, around `centre`. What lies behind it changes as it moves."""

@@ -62,10 +62,14 @@ class Interruption:
 
 def transition_between(before: Appearance, after: Appearance) -> Transition:
     """Return what has happened between two frames of the same size."""
-    if distance(before.descriptor, after.descriptor) > THRESHOLDS.cut:
-        return Transition.CUT
     ratio = (after.brightness + THRESHOLDS.dark_level) / (before.brightness + THRESHOLDS.dark_level)
-    return Transition.LIGHTING if max(ratio, 1 / ratio) > THRESHOLDS.lighting else Transition.NONE
+    jumped = max(ratio, 1 / ratio) > THRESHOLDS.lighting
+    apart = distance(before.descriptor, after.descriptor)
+    if jumped:
+        apart = min(apart, before.distance_at_same_exposure(after))
+    if apart > THRESHOLDS.cut:
+        return Transition.CUT
+    return Transition.LIGHTING if jumped else Transition.NONE
 
 
 def gathered(seen: list[Observation]) -> Faces:

@@ -39,7 +39,7 @@ def test_a_three_frame_blink_keeps_its_full_depth(eyes, elapsed):
 def test_the_pupils_jump_at_once():
     jump = np.float32([0.01 * SIDE, 0])  # about 8° of gaze
     after = replace(face(), pupils=face().pupils + jump)
-    assert smoothed([face(), after])[1].pupils == pytest.approx(after.pupils, abs=0.03 * jump[0])
+    assert smoothed([face(), after])[1].pupils == pytest.approx(after.pupils, abs=0.0003 * SIDE)
 
 
 def test_unknown_pupils_spoil_nothing_else():

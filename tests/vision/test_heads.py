@@ -1,5 +1,6 @@
 """The 2-D head, the eye stage and custom layouts, on models made from the bundled `lite`."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -36,7 +37,7 @@ class ShutEyes:
         return [np.tile(SHUT, (len(crops), 1, 1))]
 
 
-def finder(change=lambda *outputs: outputs, eyes=None, layout=None):
+def finder(change=lambda *outputs: outputs, eyes=None, layout=None, min_score=None):
     """Return a finder whose network gives `change` of `lite`'s points, confidence and score."""
     model = replace(
         LITE,
@@ -44,7 +45,7 @@ def finder(change=lambda *outputs: outputs, eyes=None, layout=None):
         eyes=eyes and Model("eyes", 40, {"model": eyes}),
         layout=layout,
     )
-    return Finder(DETECTOR, make_locator(model), min_face=50)
+    return Finder(DETECTOR, make_locator(model), min_face=50, min_score=min_score)
 
 
 def last_of_three(finder, kind, image=TILTED):
@@ -113,6 +114,17 @@ def test_a_half_hidden_face_is_followed_and_starts_no_search_of_turned_pictures(
     half._turned = lambda *_: pytest.fail("turned pictures were searched")
     assert half.find(ASTRONAUT).confidence.mean() < 0.4
     assert last_of_three(half, "flow", ASTRONAUT).ids.tolist() == [0]
+
+
+@pytest.mark.parametrize("kind", TRACKERS)
+@pytest.mark.parametrize(
+    ("score", "min_score", "count"), [(0.3, None, 0), (0.3, 0.2, 1), (0.8, None, 1), (0.8, 0.9, 0)]
+)
+def test_min_score_decides_which_faces_are_reported(kind, score, min_score, count):
+    def capped(points, confidence, logit):
+        return points, confidence, np.minimum(logit, math.log(score / (1 - score)))
+
+    assert len(last_of_three(finder(capped, min_score=min_score), kind, ASTRONAUT)) == count
 
 
 @pytest.mark.parametrize("depth", [1, 0])
