@@ -6,59 +6,72 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from mxfacelm import Faces, geometry
+from mxfacelm import Faces
 from mxfacelm.evaluation import metrics
+from mxfacelm.geometry import pictures
+from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pose import aflw2000_angles, mean_face, rotations
+from mxfacelm.geometry.roi import Roi
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 angles = st.floats(-math.pi, math.pi)
-squares = st.tuples(st.floats(300, 500), st.floats(300, 500), st.floats(30, 700), angles)
+rois = st.builds(Roi, st.floats(300, 500), st.floats(300, 500), st.floats(30, 700), angles)
 offsets = st.floats(-0.25, 0.25)
 
 
 @quick
-@given(squares, offsets, offsets)
-def test_a_spot_lands_in_the_crop_where_its_coordinates_say(square, u, v):
-    square = np.array(square)
-    x, y = geometry.from_crop(np.array([u, v]), square)
+@given(rois, offsets, offsets)
+def test_a_spot_lands_in_the_crop_where_its_coordinates_say(roi, u, v):
+    x, y = roi.to_picture(np.array([u, v]))
     rows, columns = np.ogrid[:800, :800]
-    spot = 255 * np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (square[2] / 20) ** 2)
-    crop = geometry.crop(spot.round().astype(np.uint8), square, 64).astype(float)
+    spot = 255 * np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (roi.side / 20) ** 2)
+    crop = pictures.crop(spot.round().astype(np.uint8), roi, 64).astype(float)
     centre = [(crop.sum(axis) * np.arange(64)).sum() / crop.sum() for axis in (0, 1)]
     assert centre == pytest.approx([(u + 0.5) * 64 - 0.5, (v + 0.5) * 64 - 0.5], abs=0.1)
 
 
 @quick
-@given(squares)
-def test_crop_coordinates_go_there_and_back(square):
-    points, square = 400 + 500 * mean_face(), np.array(square)
-    back = geometry.from_crop(geometry.to_crop(points, square), square)
+@given(rois)
+def test_crop_coordinates_go_there_and_back(roi):
+    points = 400 + 500 * mean_face()
+    back = roi.to_picture(roi.to_crop(points))
     assert back == pytest.approx(points, abs=1e-3)
 
 
 @quick
 @given(angles)
-def test_a_turned_face_has_a_turned_square(angle):
+def test_a_turned_face_has_a_turned_roi(angle):
     upright = 500 * mean_face()
     turned = Rotation.from_rotvec([0, 0, angle]).apply(upright)
-    assert math.remainder(geometry.tilt(turned) - angle, math.tau) == pytest.approx(0, abs=1e-6)
-    side = geometry.square_of_points(turned, angle)[2]
+    assert math.remainder(IBUG_68.roll(turned) - angle, math.tau) == pytest.approx(0, abs=1e-6)
+    side = IBUG_68.upright_roi(turned).side
     assert side == pytest.approx(1.2 * np.ptp(upright[:, :2], axis=0).max(), rel=1e-5)
 
 
 def test_a_crop_is_black_outside_the_picture():
     white = np.full((50, 50, 3), 255, np.uint8)
-    crop = geometry.crop(white, np.array([-0.5, 25, 20, 0]), 20)
+    crop = pictures.crop(white, Roi(-0.5, 25, 20), 20)
     assert (crop[:, :10] == 0).all() and (crop[:, 10:] == 255).all()
-    assert not geometry.crop(white, np.array([-500.0, 25, 20, 0]), 20).any()
+    assert not pictures.crop(white, Roi(-500, 25, 20), 20).any()
+
+
+@quick
+@given(rois.filter(lambda roi: roi.side < 600))
+def test_a_snapshot_keeps_the_rois_content_when_the_array_changes(roi):
+    image = np.dstack(np.meshgrid(*[(np.arange(1200) // 8).astype(np.uint8)] * 2))
+    roi = roi.moved(250, 250)
+    expected = pictures.crop(image, roi, 16)
+    kept, within = pictures.snapshot(image, roi, 56)
+    image[:] = 0
+    assert np.abs(pictures.crop(kept, within, 16).astype(int) - expected).max() <= 2
 
 
 def test_mirroring_swaps_the_ibug_pairs():
     pairs = {0: 16, 17: 26, 21: 22, 27: 27, 31: 35, 36: 45, 39: 42, 40: 47, 41: 46, 48: 54}
     pairs |= {55: 59, 57: 57, 60: 64, 65: 67}
-    assert {i: geometry.MIRROR_68[i] for i in pairs} == pairs
-    assert (geometry.MIRROR_68[geometry.MIRROR_68] == np.arange(68)).all()
-    assert geometry.mirrored(mean_face()) == pytest.approx(mean_face(), abs=1e-5)
+    assert {i: IBUG_68.mirror[i] for i in pairs} == pairs
+    assert (IBUG_68.mirror[IBUG_68.mirror] == np.arange(68)).all()
+    assert IBUG_68.mirrored(mean_face()) == pytest.approx(mean_face(), abs=1e-5)
 
 
 @quick

@@ -51,11 +51,6 @@ def patch_rois(level: int, face: Roi, points: np.ndarray) -> list[Roi]:
     return rois
 
 
-def patch_squares(level: int, face: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Return `patch_rois` as an array (networks, 4)."""
-    return np.array(patch_rois(level, Roi(*face), points))
-
-
 def cut_patches(grey: np.ndarray, level: int, rois: Sequence[Roi]) -> np.ndarray:
     """Return a level's input (size, size, networks), cut from a grey picture."""
     return np.stack([crop(grey, roi, LEVELS[level][0].size) for roi in rois], -1)

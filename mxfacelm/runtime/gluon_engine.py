@@ -9,7 +9,7 @@ import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.geometry.layouts import Layout
-from mxfacelm.nets import get_model
+from mxfacelm.nets import get_model, options_of_format_1
 from mxfacelm.nets.base import Network, standardize
 from mxfacelm.nets.compat import mx
 from mxfacelm.runtime.model import Graph, Model
@@ -61,10 +61,14 @@ def live_model(net: Network, layout: Layout | None = None) -> Model:
     return Model(net.kind, net.size, graphs, heads=heads, layout=layout)
 
 
-def stored_graphs(
-    network: str, options: dict[str, Any], weights: Path, gpu: int | None
-) -> dict[str, Graph]:
-    """Return the graphs of a stored model, on the GPU with this index or else on the CPU."""
+def stored_graphs(card: dict[str, Any], weights: Path, gpu: int | None) -> dict[str, Graph]:
+    """Return the graphs of a stored model, on the GPU with this index or else on the CPU.
+
+    `card` is what `store.read_card` gives for the model's folder.
+    """
+    network, options = card["network"], card["options"]
+    if card["format"] == 1:
+        options = options_of_format_1(network, options)
     net = get_model(network, **options)
     load_parameters(net, weights, [mx.cpu()] if gpu is None else gpu_contexts([gpu]))
     net.hybridize()

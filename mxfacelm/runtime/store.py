@@ -148,4 +148,4 @@ def _graphs(
         need = f"{folder.name} on the {device.upper()} needs MXNet"
         raise Error(f"{need}: {how_to_install(device)}") from error
     checked(WEIGHTS)
-    return stored_graphs(card["network"], card["options"], folder / WEIGHTS, gpu)
+    return stored_graphs(card, folder / WEIGHTS, gpu)

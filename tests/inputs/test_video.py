@@ -11,7 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mxfacelm import Error, geometry
+from mxfacelm import Error
+from mxfacelm.geometry.pictures import crop
+from mxfacelm.geometry.roi import Roi
 from mxfacelm.inputs import containers, sources
 from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.video import Video
@@ -58,7 +60,7 @@ def test_a_lazy_crop_is_the_crop_of_the_whole_image(orientation, pix_fmt, square
     frame = av.VideoFrame.from_ndarray(smooth, format="rgb24").reformat(format=pix_fmt)
     picture = YuvPicture(frame, orientation)
     whole = orientation.apply(smooth)
-    lazy, eager = (geometry.crop(p, np.array(square, float), 48) for p in (picture, whole))
+    lazy, eager = (crop(p, Roi(*square), 48) for p in (picture, whole))
     assert difference(lazy, eager) < 3
 
 

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ import pytest
 from benchmarks import scenes
 from mxfacelm import Error, Landmarker
 from mxfacelm.geometry.roi import Roi
+from mxfacelm.nets import get_model
+from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import stored_graphs
-from mxfacelm.runtime.model import Model
 from mxfacelm.vision.detectors import make_detector
 from mxfacelm.vision.locators import make_locator
 
@@ -19,12 +21,12 @@ NAMES = sorted(path.parent.name for path in store.BUNDLED.glob("*/model.json"))
 
 
 def on_gluon(name):
-    card = json.loads((store.find(name) / store.MANIFEST).read_text())
-    graphs = stored_graphs(card["network"], card["options"], store.find(name) / store.WEIGHTS, None)
-    return Model(card["kind"], card["size"], graphs, card["mirror"], card["logits"])
+    folder = store.find(name)
+    graphs = stored_graphs(store.read_card(folder), folder / store.WEIGHTS, None)
+    return replace(store.load(name), graphs=graphs)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "detector"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("detector", "eyes")])
 def test_onnx_and_gluon_find_the_same_points(name):
     rois = [Roi(224, 128, 120), Roi(226, 126, 125, 0.1)]
     a, b = (
@@ -32,6 +34,19 @@ def test_onnx_and_gluon_find_the_same_points(name):
         for model in (store.load(name), on_gluon(name))
     )
     assert np.linalg.norm(a - b, axis=-1).mean() < 0.5  # pixels, on a face of 100
+
+
+def test_a_model_of_format_1_is_built_without_the_2d_head(tmp_path):
+    net = get_model("lite", points_2d=False)
+    net.initialize()
+    net(mx.nd.zeros((1, 3, 96, 96)))
+    net.save_parameters(str(tmp_path / store.WEIGHTS))
+    card = {"format": 1, "kind": "points", "size": 96, "network": "lite", "options": {}}
+    card |= {"mirror": True, "logits": True, "graphs": []}
+    card["sha256"] = {store.WEIGHTS: store.checksum((tmp_path / store.WEIGHTS).read_bytes())}
+    (tmp_path / store.MANIFEST).write_text(json.dumps(card))
+    faces = Landmarker(tmp_path).detect(scenes.photo("astronaut"), boxes=[(180, 80, 270, 170)])
+    assert np.array_equal(faces.points_2d, faces.points[..., :2]) and np.isnan(faces.pupils).all()
 
 
 def test_onnx_and_gluon_detect_the_same_face():
