@@ -24,7 +24,10 @@ def resnet50() -> tuple[HybridBlock, HybridBlock]:
         rest = [BottleneckV2(channels, 1) for _ in range(blocks - 1)]
         return sequence(BottleneckV2(channels, stride, downsample=True), *rest)
 
-    input_norm = nn.BatchNorm(scale=False, center=False)
+    # On the CPU, MXNet updates a batch norm's statistics in its backward pass. The shift therefore
+    # gets a gradient, though it stays at 0.
+    input_norm = nn.BatchNorm(scale=False)
+    input_norm.beta.lr_mult = 0
     stem = sequence(input_norm, conv_norm_relu(64, 7, 2), nn.MaxPool2D(3, 2, 1))
     return sequence(stem, stage(3, 256, 1)), stage(4, 512, 2)
 

@@ -19,9 +19,9 @@ from mxfacelm.nets.compat import Block, mx, nn
 
 MEAN = 255 * np.array([0.485, 0.456, 0.406])
 DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
-"""How ImageNet models standardize RGB."""
+"""The mean and deviation by which ImageNet models standardize RGB."""
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def load_backbone(net: Network, path: Path) -> None:
@@ -42,7 +42,7 @@ def load_backbone(net: Network, path: Path) -> None:
 
 
 def fix_statistics(block: Block) -> None:
-    """For `Block.apply`: make batch norms use their stored statistics in training too."""
+    """Make a batch norm use its stored statistics in training too. Pass this to `Block.apply`."""
     if isinstance(block, nn.BatchNorm):
         block._kwargs["use_global_stats"] = True
 
@@ -59,7 +59,7 @@ def _read(path: Path) -> Arrays:
 
 
 def _input_change() -> tuple[np.ndarray, np.ndarray]:
-    """The gain and offset (3,) that turn our standardized input into ImageNet's."""
+    """Return the gain and offset (3,) that turn our standardized input into ImageNet's."""
     black, white = standardize(np.array([0, 255]).reshape(2, 1, 1, 1)).ravel()
     gain = 255 / (white - black) / DEVIATION
     return gain, -MEAN / DEVIATION - gain * black
@@ -97,4 +97,5 @@ def _load_v2(net: Network, arrays: Arrays) -> None:
     blocks = {0: input_norm, 1: conv, 2: norm, 5: stage, 6: net.to_c3}
     _fill({f"features.{i}": block for i, block in blocks.items()}, arrays)
     for block in blocks.values():
-        block.collect_params().setattr("lr_mult", 0.25)
+        for parameter in block.collect_params().values():
+            parameter.lr_mult *= 0.25

@@ -19,6 +19,9 @@ HIDDEN_WEIGHT = 0.3
 """The weight of another 2-D point that the head hides, which lies where its 3-D point does."""
 GUESS_WEIGHT = 0.1
 """The weight of a label that is only likely, such as that a labelled point is uncovered."""
+CORRECTED_YAW = (15, 35)
+"""Between these degrees of yaw, a source's correction of the points inside the face fades out.
+Only near-frontal faces show where 300-W's labellers put them."""
 FEWEST_OUTLINES = 300
 """The fewest whole jaw lines from which the outline is learned."""
 
@@ -33,7 +36,7 @@ class Labels:
     """(N, K, 6): the columns that `NOTES` names."""
 
 
-NOTES = ("visible", "weight_3d", "weight_depth", "weight_2d", "weight_visible", "labelled_2d")
+NOTES = ("visible", "weight_3d", "weight_depth", "weight_2d", "weight_visible", "correction")
 """What is known about each point. Every value lies between 0 and 1."""
 
 
@@ -54,7 +57,11 @@ def complete_labels(faces: Sequence[Sample], layout: Layout, standard: np.ndarra
 
     weight_2d = np.select([labelled, hidden], [1, HIDDEN_WEIGHT], GUESS_WEIGHT)
     weight_2d[~labelled.any(1)] = 1  # With no 2-D labels at all, both heads learn the same points.
+    correction = labelled.astype(np.float32)
     if layout is IBUG_68:
+        ears = np.nan_to_num(points[:, 16] - points[:, 0])
+        yaw = np.degrees(np.arctan2(np.abs(ears[:, 2]), np.linalg.norm(ears[:, :2], axis=1)))
+        correction[:, JAW.stop :] *= np.interp(yaw, CORRECTED_YAW, (1, 0))[:, None]
         weight_2d[:, JAW][fill_outline(points, flat, standard)] = OUTLINE_WEIGHT
 
     # Each set of points stands in for the other. What both lack goes to the middle, with weight 0.
@@ -70,7 +77,7 @@ def complete_labels(faces: Sequence[Sample], layout: Layout, standard: np.ndarra
         np.isfinite(points[..., 2]),
         weight_2d * known,
         weight_visible,
-        labelled,
+        correction,
     ]
     return Labels(both, np.stack(notes, -1, dtype=np.float32))
 

@@ -21,6 +21,23 @@ CHECKPOINT = "checkpoint.npz"
 CHECKPOINT_SECONDS = 120
 
 
+def share_first_weights(trainer: gluon.Trainer, store: mx.kv.KVStore) -> None:
+    """Give every context and machine the first machine's weights.
+
+    Gluon would share them one by one during the first step. There a fast worker can ask for a
+    weight before it has arrived, and a slow one can be sent the sum of the gradients in its place.
+    """
+    trainer._init_kvstore()
+    trainer._params_to_init = []
+    keys, copies = list(range(len(trainer._params))), [p.list_data() for p in trainer._params]
+    store.init(keys, [each[0] for each in copies])
+    mx.nd.waitall()
+    store._barrier()
+    store.pull(keys, copies)
+    mx.nd.waitall()
+    store._barrier()
+
+
 def fit(
     task: Task, recipe: Recipe, folder: Path, hardware: Hardware, store: mx.kv.KVStore
 ) -> checkpoint.Curve:
@@ -36,11 +53,7 @@ def fit(
     )
     path, leader = folder / CHECKPOINT, store.rank == 0
     done, curve = checkpoint.load(path, task, trainer) if path.exists() else (0, [])
-    # Gluon would share the first weights during the first step, where a slow worker can be sent
-    # the sum of the gradients in their place.
-    trainer._init_kvstore()
-    trainer._init_params()
-    mx.nd.waitall()
+    share_first_weights(trainer, store)
     engine = hardware.start(task.objective, task.sampler(0, np.random.default_rng(0)))
     per_epoch = math.ceil((recipe.epoch_size or len(task.sampler)) / recipe.batch)
     total = per_epoch * recipe.epochs

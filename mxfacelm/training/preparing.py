@@ -26,12 +26,9 @@ def labelled_points(sets: Sequence[Records]) -> tuple[int, tuple[int, ...] | Non
     kinds = set()
     for records in sets:
         for count in filter(None, (len(sample.points) for sample in records)):
-            mirror = records.mirror
-            if mirror == tuple(Layout.of_size(count).mirror) and count in (5, 68):
-                mirror = None
-            if (count, mirror) == (68, None):
+            if (count, records.mirror) == (68, None):
                 return 68, None
-            kinds.add((count, mirror))
+            kinds.add((count, records.mirror))
     if len(kinds) != 1:
         raise Error("the record sets must hold faces with points, and all in the same layout")
     return kinds.pop()
@@ -71,10 +68,9 @@ def prepare(recipe: Recipe, sets: Sequence[Records], init: str | None) -> Data:
 
     model = store.load(init)
     teacher = Finder(make_detector(store.load("detector")), make_locator(model))
-    known = teacher.locator.layout
-    own_points = (mirror or tuple(Layout.of_size(count).mirror)) != tuple(known.mirror)
+    own_points = bool(mirror) or teacher.layout is not Layout.of_size(count)
     lesson = finetune.Lesson(teacher, samples, count, own_points)
-    layout = known if not own_points else lesson.layout(mirror) if mirror else Layout.of_size(count)
+    layout = lesson.layout(mirror) if mirror else Layout.of_size(count)
     training, held_out = split(lesson.relabelled(), recipe.validation)
     stand_ins = [] if training.with_points(0) else finetune.stand_in_scenes(teacher, training)
     return Data(training, held_out, layout, lesson.nearest, stand_ins)

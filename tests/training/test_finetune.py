@@ -39,7 +39,7 @@ def test_other_points_start_from_the_nearest_old_ones(portraits, flat_labels, tm
     mirror = [points.index(IBUG_68.mirror[point]) for point in points]
     faces = [flat_labels(face, face.points_2d[points]) for face in portraits]
     landmarker, image = fine_tuned(faces, tmp_path, mirror), portraits[1].decode()
-    for face in landmarker.detect(image), *(f.faces for f in landmarker.track([image] * 3)):
+    for face in landmarker.detect(image), *map(landmarker.tracker().update, [image] * 3):
         assert face.points_2d[0] == pytest.approx(faces[1].points_2d, abs=4)
         assert np.abs(face.pose).max() < 25
 

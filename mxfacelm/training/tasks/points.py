@@ -157,7 +157,7 @@ class PointsObjective(Objective):
     ) -> Tensor:  # fmt: skip
         count = self.net.num_points
         points, confidence, score, *points_2d = self.net(standardize(images))
-        visible, weight_3d, weight_depth, weight_2d, weight_visible, labelled_2d = (
+        visible, weight_3d, weight_depth, weight_2d, weight_visible, corrected = (
             notes.slice_axis(2, i, i + 1).reshape((0, -1)) for i in range(len(NOTES))
         )
         truth_3d, truth_2d = (truth.slice_axis(1, i, i + 1).reshape((0, -1, 3)) for i in range(2))
@@ -182,7 +182,7 @@ class PointsObjective(Objective):
         for predicted in points_2d:  # A network of format 1 has none.
             miss = 100 * (predicted - truth_2d.slice_axis(2, 0, 2))
             correction = F.batch_dot(dense(source, offsets, 3 * count).reshape((0, -1, 3)), axes)
-            correction = F.broadcast_mul(20 * correction, labelled_2d.reshape((0, -1, 1)))
+            correction = F.broadcast_mul(20 * correction, corrected.reshape((0, -1, 1)))
             per_point = per_point + 2 * length(miss + correction, axis=2) * weight_2d
             loss = loss + 0.5 * gap_error(miss, weight_2d)
         return loss + per_point.mean(axis=1)
