@@ -60,10 +60,10 @@ def test_a_crop_is_black_outside_the_picture():
 def test_a_snapshot_keeps_the_rois_content_when_the_array_changes(roi):
     image = np.dstack(np.meshgrid(*[(np.arange(1200) // 8).astype(np.uint8)] * 2))
     roi = roi.moved(250, 250)
-    expected = pictures.crop(image, roi, 16)
+    expected = pictures.crop(image, roi.scaled(0.8), 16)
     kept, within = pictures.snapshot(image, roi, 56)
     image[:] = 0
-    assert np.abs(pictures.crop(kept, within, 16).astype(int) - expected).max() <= 2
+    assert np.abs(pictures.crop(kept, within.scaled(0.8), 16).astype(int) - expected).max() <= 2
 
 
 def test_mirroring_swaps_the_ibug_pairs():
