@@ -11,7 +11,7 @@ from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.jobs.run import run_job
 from mxfacelm.jobs.settings import Excerpt, Search, Settings, Tracking
 from mxfacelm.outputs.formats import FORMATS, Style
-from mxfacelm.runtime.store import BUNDLED
+from mxfacelm.runtime import store
 
 
 def _formats(text: str) -> tuple[str, ...]:
@@ -51,15 +51,14 @@ def _seconds(text: str) -> float:
 
 
 def _probability(text: str) -> float:
-    if not 0 < _number(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+    if not 0 <= _number(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1")
     return float(text)
 
 
 def _model(text: str) -> str:
     """Make a run's folder absolute, so that it means the same to a cluster's workers."""
-    is_bundled = text in {folder.name for folder in BUNDLED.iterdir()}
-    return str(Path(text).absolute()) if text and Path(text).is_dir() and not is_bundled else text
+    return str(store.portable(text)) if text and Path(text).is_dir() else text
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -119,14 +118,14 @@ def _parser() -> argparse.ArgumentParser:
         "--min-face",
         type=_positive,
         metavar="PX",
-        help="default: 1/100 of the longer side, and at least 20",
+        help="the smallest face to look for; default: 20, and more in a large picture",
     )
     add("--max-faces", type=_positive, metavar="N", help="the most faces in a picture")
     add(
         "--min-score",
         type=_probability,
         metavar="P",
-        help="the lowest score that counts as a face; raise it for fewer false faces",
+        help="the lowest score that counts as a face; default: 0.5 with the default model",
     )
 
     add = parser.add_argument_group("video").add_argument

@@ -62,6 +62,7 @@ def test_options_reach_the_search(capsys):
 
     cv2.imwrite("two.png", np.hstack([portrait()] * 2)[..., ::-1])
     assert (count(), count("--max-faces", 1), count("--min-face", 200)) == (2, 1, 0)
+    assert (count("--min-score", 0.6), count("--min-score", 1)) == (2, 0)
     assert count("--detector", "viola-jones") == 2
     boxes = "--box", "247,80,342,170", "--box=55,80,150,170"
     right, left = printed(capsys, "two.png", *boxes)[0]["faces"]
