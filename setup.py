@@ -82,5 +82,8 @@ setup(
             "trustme>=1.2",
         ],
     },
-    entry_points={"console_scripts": ["mxfacelm = mxfacelm.__main__:main"]},
+    entry_points={
+        "console_scripts": ["mxfacelm = mxfacelm.__main__:main"],
+        "pyinstaller40": ["hook-dirs = mxfacelm._pyinstaller:hook_folders"],
+    },
 )

@@ -1,6 +1,7 @@
 """Opening video files and URLs with FFmpeg, and saying why that failed."""
 
 import errno
+import re
 import warnings
 from pathlib import Path
 
@@ -17,11 +18,13 @@ SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "srtp", "ud
 _LOCAL_PROTOCOLS = "file,crypto,data"
 _REMOTE_PROTOCOLS = ",".join([*SCHEMES, "httpproxy", "crypto", "data"])
 _ENCRYPTED = ("https:", "rtsps:", "rtmps:", "tls:")
+_HTTPS_PLAYLIST = re.compile(r"https:[^?#]*\.m3u8?([?#]|$)", re.IGNORECASE)
 _TEXT_ART = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would play a text file as a video.
 
 
 def open_container(source: Path | str, name: str) -> InputContainer:
     """Open a local file or a URL. `name` is what an `Error` calls it."""
+    fetch = None
     if isinstance(source, Path):
         # The prefix keeps a file's name from being read as a protocol.
         address, options, timeout = f"file:{source}", {"protocol_whitelist": _LOCAL_PROTOCOLS}, None
@@ -30,11 +33,23 @@ def open_container(source: Path | str, name: str) -> InputContainer:
         if scheme.lower() not in SCHEMES:
             raise Error(f"{name}: a URL must begin with one of {', '.join(SCHEMES)}")
         address, options, timeout = f"{scheme.lower()}:{rest}", _network_options(), NETWORK_TIMEOUT
+        if _HTTPS_PLAYLIST.match(address):
+            from mxfacelm.inputs.https import Fetcher
+
+            fetch = Fetcher(address, name)
+            address = fetch.url
     limit = {"max_pixels": str(MAX_FRAME_PIXELS)}
     try:
         # The TLS options go unused on a plain connection, but are needed if it is redirected.
         with warnings.catch_warnings(action="ignore", category=av.UnusedOptionWarning):
-            return av.open(address, "r", options=limit, container_options=options, timeout=timeout)
+            return av.open(
+                address,
+                "r",
+                options=limit,
+                container_options=options,
+                timeout=timeout,
+                io_open=fetch,
+            )
     except av.FFmpegError as error:  # FFmpeg's own message holds the URL's password.
         raise Error(f"{name}: {_cause(error, source)}") from None
 
@@ -71,6 +86,8 @@ def _network_options() -> dict[str, str]:
     import ssl
 
     options = {"protocol_whitelist": _REMOTE_PROTOCOLS, "tls_verify": "1"}
+    # FFmpeg aborts the process if it reuses a connection after a playlist's missing segment.
+    options["http_persistent"] = "0"
     # The TLS library in PyAV's wheel does not know where this system keeps its certificates.
     if certificates := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = certificates

@@ -123,9 +123,8 @@ class Decoder:
             return f"ended early, at {clock.time:.1f} s: the rest could not be read"
         if self.live:  # Lost packets are usual there, and so are dropped frames.
             return None
-        signs = [*self._damage, *packets.damage, *self._seeker.awaited.values()]
-        if not reached_end:
-            signs += packets.missing_segments()
+        signs = [*self._damage, *packets.holes.times, *self._seeker.awaited.values()]
+        signs += packets.missing_segments(finished=not reached_end)
         last = clock.time if reached_end else math.inf
         first = min((t for t in signs if selection.start <= t <= last), default=None)
         is_short = not reached_end and packets.ended_early()

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from mxfacelm.errors import Error
 from mxfacelm.inputs.pixels import to_rgb
 
 if TYPE_CHECKING:

@@ -1,8 +1,6 @@
-"""Reading a container's compressed packets, and noticing where some are missing.
+"""Reading a container's compressed packets, and noticing when some are missing."""
 
-FFmpeg passes over most damage without raising an error, so the signs of it are gathered here.
-"""
-
+import errno
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -11,14 +9,14 @@ from dataclasses import dataclass, field
 import av
 from av.container import InputContainer
 
-MAX_HEADER_BYTES = 128
-"""The most bytes that Matroska or FLV puts between two packets. More were skipped as damaged."""
-JOIN_PACKETS = 2
-"""Where MPEG-TS recordings are joined, a packet this far before a key frame is marked corrupt."""
+from mxfacelm.inputs.holes import Holes
+
 MAX_STEP = 0.5
 """Seconds between two frames above which a playlist or broadcast has a gap or a join."""
 END_TOLERANCE = 0.25
 """Seconds, beyond two frames, by which a whole file may fall short of its stated duration."""
+
+_CAN_BE_LIVE = ("hls", "dash", "mpjpeg")
 
 
 @dataclass
@@ -46,25 +44,23 @@ class Packets:
     def __init__(
         self, container: InputContainer, stream: av.VideoStream, rate: float, sound: bool
     ) -> None:
+        is_download = (
+            container.name.startswith("http") and container.format.name not in _CAN_BE_LIVE
+        )
+        self._may_hang_up = is_download and (container.size or 0) <= 0
         self._container, self._stream, self._rate = container, stream, rate
         self._format = container.format.name
         self.origin = max(container.start_time or 0, 0) / av.time_base
         """The timestamp, in seconds, at which the player's clock reads 0."""
         tracks = [track for track in container.streams.audio if track.codec_context]
         self.sound = Sound(tracks[0], self.origin) if sound and tracks else None
-        self.damage: list[float] = []
-        """The times at which the video goes on after damage, or infinity if it does not."""
+        self.holes = Holes(self._format, rate)
         self.broke_off = False
         """True if reading failed, as when a connection is lost."""
         self._reached = 0.0  # The latest time at which a packet of any stream ends.
         self._played = defaultdict[int, float](float)  # Seconds of each stream, gaps left out.
         self._jumps: list[float] = []  # The times at which the video goes on after a gap.
         self._decoded_at: dict[int, float] = {}  # Each stream's latest decoding time.
-        self._last: av.Packet | None = None
-        self._position = 0  # The byte at which the last packet ends.
-        self._skipped_bytes = False  # True if some were skipped since the last video packet.
-        self._video_end = 0.0
-        self._since_corrupt: int | None = None  # Video packets since one that was marked corrupt.
 
     @property
     def duration(self) -> float:
@@ -89,8 +85,7 @@ class Packets:
             for packet in self._container.demux():
                 if not packet.size or (which := packet.stream_index) not in ticks:
                     continue
-                if self._format in ("matroska,webm", "flv"):
-                    self._note_position(packet)
+                self.holes.note_bytes(packet, which == video)
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     time = stamp * ticks[which] - self.origin
                     length = (packet.duration or 0) * ticks[which]
@@ -98,43 +93,26 @@ class Packets:
                     if self._format == "hls" and packet.dts is not None:
                         self._count_played(packet, ticks[which])
                     if which == video:
-                        self._note_damage(packet, time, length or 1 / self._rate)
+                        self.holes.note_frame(packet, time, length)
                 if which == video:
                     yield packet
                 elif self.sound and which == sound:
                     self.sound.packets.append(packet)
-        except av.FFmpegError:
-            self.broke_off = True
-        if self._since_corrupt is not None:
-            self.damage.append(math.inf)
+        except av.FFmpegError as error:
+            # A server that states no length may end a download by hanging up, which FFmpeg
+            # reports as a failure. A frame that was cut short still shows as damage.
+            self.broke_off = not (error.errno == errno.EIO and self._may_hang_up)
+        self.holes.note_end()
 
-    def missing_segments(self) -> list[float]:
-        """Return, after the last packet, the times at which a playlist goes on after a loss."""
-        return self._jumps if self._falls_short(self._played[self._stream.index]) else []
+    def missing_segments(self, finished: bool) -> list[float]:
+        """Return the times at which a playlist goes on after a loss.
 
-    def _note_position(self, packet: av.Packet) -> None:
-        """Notice when more bytes lie before a packet than headers and side data account for."""
-        if packet.pos is None:
-            return
-        if self._last is not None and (gap := packet.pos - self._position) > MAX_HEADER_BYTES:
-            side_data = sum(data.data_size for data in self._last.iter_sidedata())
-            self._skipped_bytes |= gap - side_data > MAX_HEADER_BYTES
-        self._last, self._position = packet, max(packet.pos, self._position) + packet.size
-
-    def _note_damage(self, packet: av.Packet, time: float, length: float) -> None:
-        """Check a video packet, whose frame is shown from `time` for `length` seconds."""
-        # Unusual headers skip bytes too, and a still scene skips time. Both at once are a hole.
-        if self._skipped_bytes and self._video_end and time - self._video_end > 0.5 / self._rate:
-            self.damage.append(time)
-        self._skipped_bytes, self._video_end = False, max(self._video_end, time + length)
-        if packet.is_corrupt:
-            self._since_corrupt = 0
-        elif self._since_corrupt is not None:
-            self._since_corrupt += 1
-            if packet.is_keyframe or self._since_corrupt >= JOIN_PACKETS:
-                self._since_corrupt = None
-                if not packet.is_keyframe:
-                    self.damage.append(time)
+        A playlist's timestamps may also jump by design. If it has been read to its end, its total
+        length tells. If not, only a jump that stays within its duration counts.
+        """
+        if finished:
+            return self._jumps if self._falls_short(self._played[self._stream.index]) else []
+        return [time for time in self._jumps if time < self.duration]
 
     def _count_played(self, packet: av.Packet, tick: float) -> None:
         which, time = packet.stream_index, (packet.dts or 0) * tick - self.origin

@@ -55,8 +55,7 @@ class Levels:
 
     def to_rgb(self, samples: np.ndarray) -> np.ndarray:
         """Convert the next picture, (H, W) or (H, W, 1 to 4)."""
-        samples = np.atleast_3d(samples)
-        has_alpha = samples.shape[2] in (2, 4)
+        has_alpha = samples.shape[2:] in ((2,), (4,))
         if has_alpha and not samples[..., -1].any():  # In a file, this channel is never padding.
             return np.full((*samples.shape[:2], 3), BACKGROUND, _BYTE)
         if samples.dtype.kind in "ui" and samples.itemsize > 1:

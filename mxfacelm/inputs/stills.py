@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from PIL.ExifTags import Base as Tag
 from mxfacelm.common.limits import MAX_PHOTO_PIXELS, too_large
 from mxfacelm.errors import Error
 from mxfacelm.inputs import opencv, raw, tiff
+from mxfacelm.inputs.colour import with_profile_applied
 from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.pixels import Levels
 
@@ -86,8 +86,11 @@ class PictureFile:
             if self.format == "RAW":
                 return self._levels.to_rgb(raw.develop(self._file, self.name))
             if self.format == "TIFF":
-                return self._levels.to_rgb(self._tiff_samples(self._tiff_pages[page]))
-            return self._levels.to_rgb(self._samples(page))
+                samples = self._tiff_samples(number := self._tiff_pages[page])
+                profile = self._directories[number].get(Tag.InterColorProfile)
+            else:
+                samples, profile = self._samples(page), self._image.info.get("icc_profile")
+            return with_profile_applied(self._levels.to_rgb(samples), profile)
 
     def _identify(self) -> str:
         start = self._file.read(16)
@@ -167,7 +170,8 @@ def read_pil(image: Image.Image) -> np.ndarray:
     """Return a PIL image as upright RGB uint8 (H, W, 3), and leave the image as it is."""
     with _explained(getattr(image, "filename", "") or "PIL image"):  # It is decoded on first use.
         samples = _pillow_samples(image)
-        return Levels().to_rgb(_orientation(image).apply(samples))
+        rgb = Levels().to_rgb(_orientation(image).apply(samples))
+        return with_profile_applied(rgb, image.info.get("icc_profile"))
 
 
 def _name_of(source: object) -> str:
@@ -189,8 +193,11 @@ def _name_of(source: object) -> str:
 def _seekable(source: Any) -> BinaryIO:
     """Open the source as a file of our own, which begins at position 0 and can seek."""
     if isinstance(source, str | os.PathLike):
-        path = Path(os.fsdecode(source))
-        return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())
+        file = open(source, "rb")  # noqa: PTH123, SIM115 (the caller closes it)
+        if file.seekable():
+            return file
+        with file:  # It is a pipe.
+            return io.BytesIO(file.read())
     return io.BytesIO(source.read() if hasattr(source, "read") else source)
 
 

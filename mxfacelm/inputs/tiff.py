@@ -13,7 +13,7 @@ _REDUCED_OR_MASK = 0b101  # These bits of NewSubfileType mark a thumbnail and a 
 
 
 def directories(file: BinaryIO) -> tuple[list[Directory], bool]:
-    """Return the tags of each picture in the file, and whether the list could be read to its end."""
+    """Return the tags of each picture in the file, and whether their list is complete."""
     file.seek(0)
     header = file.read(16)
     header = header if b"+" in header[2:4] else header[:8]

@@ -8,6 +8,7 @@ from av import FFmpegError, VideoFrame
 
 from mxfacelm.errors import Error
 from mxfacelm.geometry.pictures import Picture, shrink
+from mxfacelm.inputs.colour import HLG, PQ, tone_mapped
 from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.pixels import Levels
 
@@ -56,7 +57,8 @@ class Converter:
             size = frame.width, frame.height
             image = YuvPicture(frame, Orientation()).region((0, 0, *size), size)
         else:
-            image = self._levels.to_rgb(self._samples(frame))
+            transfer = frame.color_trc
+            image = _in_srgb(self._levels.to_rgb(self._samples(frame)), transfer)
         if width != frame.width:
             image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_CUBIC)
         return orientation.apply(image)
@@ -93,6 +95,7 @@ class YuvPicture:
         name = frame.format.name
         self._bits, self._shift_x, self._shift_y = _PLANAR[name]
         full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
+        self._transfer = frame.color_trc
         self._matrix = _to_rgb_matrix(frame.colorspace, full_range)
 
     @cached_property
@@ -120,7 +123,11 @@ class YuvPicture:
         yuv = cv2.merge([shrink(part, size) for part in parts])
         if self._bits > 8:
             yuv = cv2.convertScaleAbs(yuv, alpha=2.0 ** (8 - self._bits))
-        return self._orientation.apply(cv2.transform(yuv, self._matrix))
+        return self._orientation.apply(_in_srgb(cv2.transform(yuv, self._matrix), self._transfer))
+
+
+def _in_srgb(image: np.ndarray, transfer: int) -> np.ndarray:
+    return tone_mapped(image, transfer) if transfer in (PQ, HLG) else image
 
 
 @cache

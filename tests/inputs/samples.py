@@ -6,10 +6,12 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pytest
 from PIL import Image
 
 import mxfacelm
-from mxfacelm import Faces
+from mxfacelm import Error, Faces
+from mxfacelm.inputs.video import Video
 
 PHOTOS = Path(mxfacelm.__file__).parent / "photos"
 
@@ -50,12 +52,14 @@ def write_clip(
     options=None,
     colour=None,
     container_options=None,
+    title=None,
 ):
     """25 frames a second, unless `milliseconds` times each. `sound` is the codec of a beep that
     starts half a second in, and outlasts the picture by `encore` milliseconds; `colour` holds the
     arguments of the conversion to YUV."""
     times = list(milliseconds or range(0, 40 * len(images), 40))
     with av.open(f"file:{path}", "w", container_options=container_options or {}) as file:
+        file.metadata.update({"title": title} if title else {})
         quality = {"crf": "12", "preset": "veryfast"} if codec == "libx264" else {"b": "3M"}
         stream = file.add_stream(codec, 25, {**quality, **(options or {})})
         context = stream.codec_context
@@ -86,9 +90,23 @@ def write_clip(
     return path
 
 
-def pan(count):
+def read_frames(source, **arguments):
+    with Video(source, **arguments) as video:
+        return list(video)
+
+
+def read_until_error(source, **arguments):
+    """The frames of a video that must end with an `Error`, and that error's message."""
+    frames = []
+    with Video(source, **arguments) as video, pytest.raises(Error) as caught:
+        for frame in video:
+            frames.append(frame)
+    return frames, str(caught.value)
+
+
+def pan(count, side=None):
     """The portrait, moving a pixel to the right in each frame."""
-    image = portrait()
+    image = portrait(side, side) if side else portrait()
     return [np.roll(image, i, axis=1) for i in range(count)]
 
 

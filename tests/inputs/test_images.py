@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from PIL import Image
 from mxfacelm import Error
 from mxfacelm.inputs.images import read_image
 from tests.inputs.samples import PHOTOS, difference
-from tests.inputs.variants import ARRAYS, PHOTO_FILES, RGB
+from tests.inputs.variants import ARRAYS, GREY, GREY_RGB, PHOTO_FILES, RGB
 
 
 @pytest.mark.parametrize("name", PHOTO_FILES)
@@ -29,6 +30,87 @@ def test_a_pil_image_reads_like_its_file_every_time(name, tmp_path):
     with Image.open(tmp_path / name) as image:
         for _ in range(2):
             assert np.array_equal(read_image(image, bgr=True), read_image(tmp_path / name))
+
+
+@pytest.mark.parametrize("name", ["exif6.jpg", "colour16.png", "float.tif", "IMG_0001.HEIC"])
+def test_bytes_and_file_objects_read_like_their_file(name, tmp_path):
+    PHOTO_FILES[name][0](path := tmp_path / name)
+    data, expected = path.read_bytes(), read_image(path)
+    inside = io.BytesIO(b"header" + data)
+    inside.seek(6)
+    with path.open("rb") as file:
+        for source in (data, bytearray(data), memoryview(data), inside, file):
+            assert np.array_equal(read_image(source), expected)
+        assert not file.closed
+
+
+@pytest.mark.parametrize("ending", ["png", "tif", "pnm", "jp2"])
+@pytest.mark.parametrize("colour", [False, True])
+def test_every_depth_in_a_sixteen_bit_file_gives_the_same_picture(ending, colour, tmp_path):
+    pixels, expected = (RGB[..., ::-1], RGB) if colour else (GREY, GREY_RGB)
+    for bits in range(8, 17):
+        samples = np.rint(pixels[::4, ::4] / 255 * (2**bits - 1)).astype(np.uint16)
+        lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] if ending == "jp2" else []
+        cv2.imwrite(str(path := tmp_path / f"a.{ending}"), samples, lossless)
+        assert np.array_equal(read_image(path), expected[::4, ::4]), bits
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.tif", "palette.png", "deep.png", None])
+def test_what_is_transparent_is_not_seen(name, tmp_path):
+    source = np.dstack([RGB, np.full_like(GREY, 255)])
+    source[:, :96, 3] = 0
+    if name == "deep.png":
+        cv2.imwrite(str(tmp_path / name), source[..., [2, 1, 0, 3]].astype(np.uint16) * 257)
+    elif name:
+        picture = Image.fromarray(source)
+        picture = picture.quantize() if name == "palette.png" else picture
+        picture.save(tmp_path / name, lossless=True, exact=True)
+    image = read_image(tmp_path / name if name else source)
+    assert (image[:, :96] == 255).all() and difference(image[:, 96:], RGB[:, 96:]) < 8
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("missing", [40, 2000])
+def test_a_jpeg_that_lacks_pixels_is_damaged(missing, progressive):
+    Image.fromarray(RGB).save(file := io.BytesIO(), "JPEG", progressive=progressive)
+    with pytest.raises(Error, match="damaged image"):
+        read_image(file.getvalue()[:-missing])
+
+
+def write_dng(path):
+    """A raw file whose first picture is a black thumbnail, as in real ones."""
+    mosaic = np.empty_like(GREY)
+    for y, x in np.ndindex(2, 2):
+        mosaic[y::2, x::2] = RGB[y::2, x::2, y + x]
+    data = ((mosaic / 255) ** 2.2 * 65535).astype("<u2").tobytes()
+
+    def directory(tags):
+        entries = [struct.pack("<HHII", tag, *tags[tag]) for tag in sorted(tags)]
+        return (struct.pack("<H", len(tags)) + b"".join(entries)).ljust(256, b"\0")
+
+    # Each tag has its type, count and value. Types 1, 3 and 4 are of 8, 16 and 32 bits.
+    common = {259: (3, 1, 1), 273: (4, 1, 520), 277: (3, 1, 1), 278: (4, 1, 224)}
+    thumbnail = {254: (4, 1, 1), 256: (4, 1, 8), 257: (4, 1, 8), 258: (3, 1, 8), 262: (3, 1, 1)}
+    thumbnail |= {279: (4, 1, 64), 330: (4, 1, 264), 50706: (1, 4, 0x0401)}
+    sensor = {254: (4, 1, 0), 256: (4, 1, 192), 257: (4, 1, 224), 258: (3, 1, 16)}
+    sensor |= {262: (3, 1, 32803), 273: (4, 1, 584), 279: (4, 1, len(data))}
+    sensor |= {33421: (3, 2, 0x020002), 33422: (1, 4, 0x02010100)}
+    tags = directory(common | thumbnail) + directory(common | sensor)
+    path.write_bytes(b"II*\0\x08\0\0\0" + tags + bytes(64) + data)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.dng", "renamed.tif"])
+def test_a_raw_file_is_developed_from_its_sensor_data(name, tmp_path):
+    image = read_image(write_dng(tmp_path / name))
+    assert image.shape == RGB.shape
+    assert np.corrcoef(image[..., 1].ravel(), RGB[..., 1].ravel())[0, 1] > 0.95
+
+
+def test_a_raw_file_that_cannot_be_developed_is_refused_by_name(tmp_path):
+    Image.fromarray(RGB).resize((16, 16)).save(tmp_path / "a.nef", "TIFF")
+    with pytest.raises(Error, match="a.nef: a camera raw file"):
+        read_image(tmp_path / "a.nef")
 
 
 @pytest.mark.parametrize("bgr", [False, True])
@@ -57,6 +139,12 @@ def test_a_clean_array_is_not_copied(name):
         (RGB[:0], "shape"),
         (RGB.astype(complex), "complex"),
         (None, "not NoneType"),
+        (3, "not int"),
+        ([[1, 2]], "not list"),
+        (np.array([["a"]]), "holds numbers"),
+        (b"", "empty file"),
+        ("a\0.jpg", "null"),
+        (io.StringIO("a"), "binary mode"),
     ],
 )
 def test_doubtful_arrays_get_a_message(source, message):

@@ -1,7 +1,3 @@
-import functools
-import http.server
-import select
-import socket
 import threading
 
 import av
@@ -12,26 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mxfacelm import Error
-from mxfacelm.geometry.pictures import crop
+from mxfacelm.geometry.pictures import crop, resized
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.inputs import containers, sources
 from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.video import Video
-from mxfacelm.inputs.yuv import YuvPicture
-from tests.inputs.samples import difference, pan, portrait, truncate, write_clip
-from tests.inputs.variants import RGB, VIDEO_FILES
-
-
-def read(source):
-    with Video(source) as video:
-        return list(video)
+from mxfacelm.inputs.yuv import Converter, YuvPicture
+from tests.inputs.samples import difference, pan, portrait, read_frames, truncate, write_clip
+from tests.inputs.variants import GREY, RGB, VIDEO_FILES
 
 
 @pytest.mark.parametrize("name", VIDEO_FILES)
 def test_files_read_as_displayed(name, tmp_path):
     write, expected = VIDEO_FILES[name]
     write(tmp_path / name)
-    frames = read(tmp_path / name)
+    frames = read_frames(tmp_path / name)
     assert [frame.index for frame in frames] == [0, 1, 2]
     assert [frame.time for frame in frames] == pytest.approx([0, 0.04, 0.08])
     assert frames[-1].picture.shape == expected.shape
@@ -46,7 +37,7 @@ def test_the_streams_colour_matrix_and_range_are_used(name, tag, full_range, tmp
     colour = {"dst_colorspace": name, "dst_color_range": 1 + full_range}
     options = {"colorspace": tag, "color_range": "pc" if full_range else "tv"}
     clip = write_clip(tmp_path / "a.mp4", [image], colour=colour, options=options)
-    assert difference(read(clip)[0].image, image) < 1.5
+    assert difference(read_frames(clip)[0].image, image) < 1.5
 
 
 @settings(max_examples=100, deadline=None, derandomize=True, database=None)
@@ -55,24 +46,24 @@ def test_the_streams_colour_matrix_and_range_are_used(name, tag, full_range, tmp
     st.sampled_from(["yuv420p", "yuv422p10le", "yuv444p"]),
     st.tuples(*[st.integers(0, 190)] * 2, st.integers(32, 300), st.integers(-3, 3)),
 )
-def test_a_lazy_crop_is_the_crop_of_the_whole_image(orientation, pix_fmt, square):
+def test_a_lazy_crop_is_the_crop_of_the_whole_image(orientation, pix_fmt, place):
     smooth = cv2.GaussianBlur(RGB[:-1, :-1], (0, 0), 2)
     frame = av.VideoFrame.from_ndarray(smooth, format="rgb24").reformat(format=pix_fmt)
     picture = YuvPicture(frame, orientation)
     whole = orientation.apply(smooth)
-    lazy, eager = (crop(p, Roi(*square), 48) for p in (picture, whole))
+    lazy, eager = (crop(p, Roi(*map(float, place)), 48) for p in (picture, whole))
     assert difference(lazy, eager) < 3
 
 
 @pytest.mark.parametrize("ending", ["mp4", "mkv"])
 def test_variable_frame_rate(ending, tmp_path):
     times = [0, 20, 70, 500, 510, 1400]
-    frames = read(write_clip(tmp_path / f"a.{ending}", pan(6), milliseconds=times))
+    frames = read_frames(write_clip(tmp_path / f"a.{ending}", pan(6), milliseconds=times))
     assert [1000 * frame.time for frame in frames] == pytest.approx(times)
 
 
 def test_reordered_frames_in_avi_are_evenly_timed(tmp_path):
-    times = [frame.time for frame in read(write_clip(tmp_path / "a.avi", pan(20)))]
+    times = [frame.time for frame in read_frames(write_clip(tmp_path / "a.avi", pan(20)))]
     assert np.diff(times) == pytest.approx([0.04] * 19)
 
 
@@ -82,27 +73,86 @@ def test_joined_recordings_change_size_and_keep_time_rising(tmp_path):
         write_clip(tmp_path / "part.ts", [image] * 20).read_bytes() for image in (small, large)
     ]
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
-    frames = read(tmp_path / "a.ts")
+    frames = read_frames(tmp_path / "a.ts")
     assert [frame.image.shape for frame in frames] == [small.shape] * 20 + [large.shape] * 20
     assert [frame.time for frame in frames] == pytest.approx(np.arange(40) * 0.04)
 
 
 def test_sound_that_outlasts_the_picture_is_no_early_end(tmp_path):
-    assert len(read(write_clip(tmp_path / "a.mkv", pan(5), sound="aac", encore=2000))) == 5
+    assert len(read_frames(write_clip(tmp_path / "a.mkv", pan(5), sound="aac", encore=2000))) == 5
 
 
-@pytest.mark.parametrize("ending", ["mp4", "mkv", "avi"])
-def test_a_truncated_file_gives_its_good_frames_and_then_says_so(ending, tmp_path):
-    muxing = {"movflags": "faststart"} if ending == "mp4" else {}
-    images, frames = pan(40), []
-    clip = write_clip(
-        tmp_path / f"a.{ending}", images, options={"g": "4"}, container_options=muxing
-    )
-    with Video(truncate(clip, 0.6)) as video, pytest.raises(Error, match="ended early"):
-        for frame in video:
-            frames.append(frame)
-    assert 15 < len(frames) < 30
-    assert difference(frames[12].image, images[12]) < 4
+def test_every_pixel_format_gives_a_picture_or_an_error():
+    refused = set()
+    for name in av.video.format.names:
+        try:
+            frame = av.VideoFrame(34, 18, name)
+        except av.FFmpegError, ValueError:  # It is a format of some graphics card.
+            continue
+        for plane in frame.planes:
+            plane.update(bytes(plane.buffer_size))
+        try:
+            assert Converter("a", 1)(frame).shape == (18, 34, 3)
+        except Error as error:
+            assert name in str(error)
+            refused.add(name)
+    assert not refused & {"gray", "gray16le", "pal8", "gbrp", "yuva420p", "nv12", "bayer_rggb8"}
+
+
+@pytest.mark.parametrize("tag", ["colorspace", "color_trc", "color_primaries"])
+@pytest.mark.parametrize("pix_fmt", ["yuv411p", "gbrp", "gray", "yuv420p"])
+def test_no_colour_tag_is_refused(tag, pix_fmt):
+    for code in range(19):
+        grey = np.full((16, 16, 3), 100, np.uint8)
+        frame = av.VideoFrame.from_ndarray(grey, format="rgb24").reformat(format=pix_fmt)
+        setattr(frame, tag, code)
+        image = resized(Converter("a", 2)(frame), 1)
+        assert image.shape == (16, 32, 3) and 60 < image.min() <= image.max() < 125
+
+
+@pytest.mark.parametrize(
+    ("transfer", "levels"), [("smpte2084", (0.38, 0.58)), ("arib-std-b67", (0.38, 0.75))]
+)
+def test_hdr_is_tone_mapped(transfer, levels, tmp_path):
+    """ITU-R BT.2408 gives these levels for a grey card and for white."""
+    image = np.zeros((32, 32, 3), np.uint8)
+    image[:16], image[16:] = (round(255 * level) for level in levels)
+    options = {"x264-params": f"transfer={transfer}:colorprim=bt2020"}
+    path = write_clip(tmp_path / "a.mp4", [image], pix_fmt="yuv420p10le", options=options)
+    shown = read_frames(path)[0].image
+    assert 92 < shown[8].mean() < 118 and shown[24].mean() > 235
+
+
+def test_ten_bit_samples_in_a_sixteen_bit_video_keep_their_depth(tmp_path):
+    with av.open(tmp_path / "a.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 25, width=192, height=224, pix_fmt="gray16le")
+        for samples in (GREY.astype(np.uint16) * 4, GREY.astype(np.uint16)):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(samples, format="gray16le")))
+        file.mux(stream.encode(None))
+    bright, dark = (frame.image[..., 0] for frame in read_frames(tmp_path / "a.mkv"))
+    assert np.array_equal(bright, GREY) and np.array_equal(dark, GREY // 4)
+
+
+def test_what_is_transparent_in_a_video_is_not_seen(tmp_path):
+    rgba = np.dstack([RGB, np.full_like(GREY, 255)])
+    rgba[:, :96, 3] = 0
+    with av.open(tmp_path / "a.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 25, width=192, height=224, pix_fmt="yuva444p")
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(rgba, format="rgba")))
+        file.mux(stream.encode(None))
+    image = read_frames(tmp_path / "a.mkv")[0].image
+    assert (image[:, :96] == 255).all() and difference(image[:, 96:], RGB[:, 96:]) < 3
+
+
+@pytest.mark.parametrize("source", [None, 1.5, True, -1, 10**12, b"a.mp4", ["a"], "a\0", RGB])
+def test_wrong_sources_are_errors(source):
+    with pytest.raises(Error):
+        Video(source)
+
+
+def test_stop_ends_the_iteration(tmp_path):
+    with Video(write_clip(tmp_path / "a.mp4", pan(30, 64))) as video:
+        assert [video.stop() or frame.index for frame in video] == [0]
 
 
 def test_bad_files_are_named(tmp_path, monkeypatch):
@@ -119,7 +169,7 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
         "large.mp4": "larger than the limit",
     }.items():
         with pytest.raises(Error, match=f"{name}: {message}"):
-            read(tmp_path / name)
+            read_frames(tmp_path / name)
 
 
 def test_leaving_early_ends_the_decoding_thread(tmp_path):
@@ -128,50 +178,6 @@ def test_leaving_early_ends_the_decoding_thread(tmp_path):
         first = next(iter(video))
     assert "decoder" not in [thread.name for thread in threading.enumerate()]
     assert difference(first.image, RGB) < 4
-
-
-def playlist(segment):
-    return f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:0.12,\n{segment}\n#EXT-X-ENDLIST\n"
-
-
-def test_a_local_playlist_reaches_files_but_not_the_network(tmp_path):
-    write_clip(tmp_path / "0.ts", pan(3))
-    (tmp_path / "local.m3u8").write_text(playlist("0.ts"))
-    assert len(read(tmp_path / "local.m3u8")) == 3
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        url = f"http://127.0.0.1:{server.getsockname()[1]}/0.ts"
-        concat = f"ffconcat version 1.0\nfile {url}\n"
-        for name, text in {
-            "a.m3u8": playlist(url),
-            "a.mp4": playlist(url),
-            "b.mp4": concat,
-        }.items():
-            (tmp_path / name).write_text(text)
-            with pytest.raises(Error, match=name):
-                read(tmp_path / name)
-        assert not select.select([server], [], [], 0)[0]
-
-
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """The URL of `tmp_path`, served on loopback."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-def test_a_url_with_an_end_gives_every_frame(site, tmp_path):
-    write_clip(tmp_path / "a.mkv", pan(20))
-    assert len(read(f"{site}/a.mkv")) == 20
-
-
-def test_a_urls_secrets_stay_out_of_messages(site):
-    with pytest.raises(Error) as caught:
-        read(site.replace("//", "//me:secret@") + "/none.mp4?token=secret")
-    assert str(caught.value) == f"{site}/none.mp4: Server returned 404 Not Found"
 
 
 class FakeCapture:

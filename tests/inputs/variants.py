@@ -1,11 +1,12 @@
 """One picture, stored in each of the ways that people have it."""
 
+import struct
 from fractions import Fraction
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image
+from PIL import Image, ImageCms
 
 from tests.inputs.samples import portrait, write_clip
 
@@ -56,6 +57,35 @@ def _palette(**options):
     return lambda path: Image.fromarray(RGB).quantize().save(path, **options)
 
 
+def _edited(write, edit):
+    def write_and_edit(path):
+        write(path)
+        path.write_bytes(edit(path.read_bytes()))
+
+    return write_and_edit
+
+
+def _exif_with_text_for_gps(orientation):
+    tags = struct.pack("<HHIIHHI4s", 0x0112, 3, 1, orientation, 0x8825, 2, 4, b"n/a")
+    return b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+
+
+def _floats(pixels):
+    return lambda path: cv2.imwrite(
+        str(path), np.float32(pixels), [cv2.IMWRITE_TIFF_COMPRESSION, 1]
+    )
+
+
+def _linear_profile():
+    """sRGB's ICC profile, with its tone curve made a straight line."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    at = profile.index(b"para") + 12
+    profile[at : at + 20] = struct.pack(">5i", 1 << 16, 1 << 16, 0, 1 << 16, 0)
+    return bytes(profile)
+
+
+_LINEAR = np.rint(255 * (RGB / 255) ** 2.2).astype(np.uint8)
+
 # File name: how to write it, what it shows, and the grey levels that its encoding may lose.
 PHOTO_FILES = {
     "grey.png": (_saved("L"), GREY_RGB, 0),
@@ -72,6 +102,21 @@ PHOTO_FILES = {
     "grey16.png": (_deep(GREY), GREY_RGB, 0),
     "grey16.tif": (_deep(GREY), GREY_RGB, 0),
     "grey16.pgm": (_deep(GREY), GREY_RGB, 0),
+    "float.tif": (_floats(RGB[..., ::-1] / 255), RGB, 0),
+    "float-grey.tif": (_floats(GREY / 255), GREY_RGB, 0),
+    "float-to-255.tif": (_floats(RGB[..., ::-1]), RGB, 0),
+    "no-end.jpg": (_edited(_saved(quality=95), lambda data: data[:-2]), RGB, 4),
+    "no-end-progressive.jpg": (
+        _edited(_saved(quality=95, progressive=True), lambda data: data[:-2]),
+        RGB,
+        4,
+    ),
+    "no-end-turned.jpg": (_edited(_turned(6, quality=95), lambda data: data[:-2]), RGB, 4),
+    "garbage-exif.jpg": (_saved(quality=95, exif=b"Exif\0\0" + bytes(range(99))), RGB, 4),
+    "odd-exif.jpg": (_saved(pixels=STORED[6], quality=95, exif=_exif_with_text_for_gps(6)), RGB, 4),
+    "exif9.jpg": (_saved(quality=95, exif=_exif(9)), RGB, 4),
+    "linear-profile.png": (_saved(pixels=_LINEAR, icc_profile=_linear_profile()), RGB, 6),
+    "broken-profile.png": (_saved(icc_profile=b"not a profile"), RGB, 0),
     "a.webp": (_saved(lossless=True), RGB, 0),
     "a.tiff": (_saved(compression="tiff_lzw"), RGB, 0),
     "a.bmp": (_saved(), RGB, 0),
@@ -110,6 +155,9 @@ ARRAYS = {
     "uint16": (RGB.astype(np.uint16) * 257, RGB),
     "int64": (RGB.astype(np.int64), RGB),
     "float to 1": (RGB / 255, RGB),
+    "float a rounding error outside": (RGB / 255 * 1.000002 - 0.000001, RGB),
+    "floats to 255": (RGB + 0.2, RGB),
+    "12 bits in 16": (RGB.astype(np.uint16) << 4, RGB),
     "whole floats to 255": (RGB.astype(np.float32), RGB),
 }
 
