@@ -80,7 +80,7 @@ def frames_of(case: dict[str, Any]) -> list[np.ndarray]:
     """Return the case's RGB pictures: at most 100 photos or 300 frames, or a made-up scene."""
     if "photos" in case:
         paths = sorted(Path(case["photos"]).glob("*.jpg", case_sensitive=False))[:100]
-        return [cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB) for path in paths]
+        return [scenes.read_rgb(path) for path in paths]
     if "clip" not in case:
         loop = list(scenes.swaying(tuple(case["size"]), case["faces"], case["distinct"]))
         return loop * case["laps"]

@@ -19,10 +19,18 @@ type Head = tuple[int, float, float, float]
 """An index into `FACES`, and then the x, y and size of that face in the scene, in pixels."""
 
 
+def read_rgb(path: Path) -> np.ndarray:
+    """Return the picture in a file as RGB."""
+    image = cv2.imread(str(path))
+    if image is None:
+        raise ValueError(f"{path}: OpenCV can't read this photo")
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
 @cache
 def photo(name: str) -> np.ndarray:
     """Return a bundled photo as RGB."""
-    return cv2.cvtColor(cv2.imread(str(PHOTOS / f"{name}.jpg")), cv2.COLOR_BGR2RGB)
+    return read_rgb(PHOTOS / f"{name}.jpg")
 
 
 @cache
