@@ -7,3 +7,5 @@ datas = [
     *collect_data_files("cv2", includes=["data/haarcascade_*.xml"]),  # Viola-Jones reads these.
 ]
 hiddenimports = ["mxfacelm.infer", *collect_submodules("mxfacelm.outputs")]
+# Where MXNet and Dask are installed, following these imports would add hundreds of megabytes.
+excludedimports = ["mxfacelm.nets", "distributed"]

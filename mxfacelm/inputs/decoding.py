@@ -1,8 +1,9 @@
 """Decoding video files and streams to timed frames, through PyAV."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -70,6 +71,9 @@ class Decoder:
             if frame.is_corrupt:
                 self._damage.append(time)
             yield Frame(number, time, convert(frame))
+        if self.sound and not self.live and selection.is_over(clock.time):
+            # A file may store sound up to a second after its picture, so we read on that far.
+            deque(islice(self._packets, math.ceil(self.rate)), maxlen=0)
         if fault := self._fault():
             raise Error(f"{self._name}: {fault}")
 

@@ -42,7 +42,7 @@ def is_raw(first: Directory) -> bool:
 
 def is_deep(directory: Directory) -> bool:
     """Return True if Pillow would lose bits of the page's samples, or can't read them."""
-    bits = np.max(directory.get(Tag.BitsPerSample, 1))
+    bits = int(np.max(directory.get(Tag.BitsPerSample, 1)))
     is_cmyk = directory.get(Tag.PhotometricInterpretation) == 5  # Only Pillow converts its inks.
     if directory.get(Tag.SamplesPerPixel, 1) > 1:
         return bits > 8 and not is_cmyk

@@ -89,7 +89,7 @@ def test_the_sound_of_a_span_is_whole_and_the_rest_is_not_kept(tmp_path):
     with Video(path, sound=True, start=8, end=9) as video:
         assert video.length == len(list(video)) == 25
         times = [float(packet.pts * packet.time_base) for packet in video.sound.packets]
-    assert 6 < times[0] < 8 and times[-1] > 8.95 and np.diff(times).max() < 0.03
+    assert 6 < times[0] < 8 and times[-1] > 9 and np.diff(times).max() < 0.03
 
 
 def test_a_span_after_the_end_is_an_error(clip):
