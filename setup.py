@@ -75,6 +75,7 @@ setup(
             "hypothesis>=6.179",
             "import-linter>=2.18",
             "mypy>=2.5",
+            "psutil>=7.2",
             "pyinstaller>=6.22",
             "pytest>=9.2",
             "pytest-xdist>=3.9",
