@@ -84,7 +84,6 @@ def head_positions(
     for i in np.flatnonzero(scales > 0):
         guess = np.array([*shifts[i, :2], 1])[:, None] / scales[i]
         seen, turn = rays[i, :, :2].copy(), cv2.Rodrigues(turns[i])[0]
-        positions[i] = cv2.solvePnPRefineLM(shape, seen, np.eye(3), np.zeros(4), turn, guess)[
-            1
-        ].flat
+        _, shift = cv2.solvePnPRefineLM(shape, seen, np.eye(3), np.zeros(4), turn, guess)
+        positions[i] = shift.ravel()
     return positions

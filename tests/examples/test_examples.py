@@ -80,6 +80,24 @@ def test_head_pose_shows_its_axes_until_q_is_pressed(run, clip, monkeypatch):
     assert (image == (0, 0, 255)).all(-1).sum() > 40
 
 
+def test_fine_tuning_gives_a_model_with_the_users_points(run, tmp_path):
+    photo = Image.open(PHOTOS / "astronaut.jpg").crop((126, 20, 326, 220))
+    points = mxfacelm.Landmarker().detect(photo).points_2d[0, [36, 45, 48, 54, 30, 8]]
+    (labelled := tmp_path / "labelled").mkdir()
+    for shift, name in enumerate("abcdef"):
+        photo.crop((shift, 0, 200, 200)).save(labelled / f"{name}.jpg")
+        np.savetxt(labelled / f"{name}.pts", points - (shift, 0) + 1, "%.2f")  # .pts counts from 1.
+    other, out = PHOTOS / "grace_hopper.jpg", tmp_path / "out"
+    short = "epochs=1", "epoch_size=8", "batch=4", "quantize=false"
+    printed = run("fine_tune.py", labelled, out, other, "--mirror", "0:1,2:3", "--set", *short).out
+    assert printed.endswith("Faces(1 face, 6 points, ids=[0])\n")
+    assert Image.open(out / "result.png").size == Image.open(other).size
+    expected = mxfacelm.Landmarker().detect(other).points_2d[:, [36, 45, 48, 54, 30, 8]]
+    assert mxfacelm.Landmarker(out / "run").detect(other).points_2d == pytest.approx(
+        expected, abs=10
+    )
+
+
 def test_the_notebook_runs_and_stores_no_output(monkeypatch):
     plt.switch_backend("agg")
     monkeypatch.setattr(plt, "show", plt.close)
