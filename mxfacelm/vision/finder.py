@@ -51,6 +51,10 @@ class Thresholds:
     """The largest roll of a face that shows the picture to be upright, in radians."""
     turned_min_face: float = 16
     """The pixels to which the smallest face is shrunk before the picture is turned."""
+    close_up_side: float = 0.9
+    """The side of the ROI of a face that fills the picture, over √(width · height)."""
+    close_up_height: float = 0.55
+    """How far down the picture that ROI's centre lies. The forehead takes up the top."""
     duplicate: float = 0.6
     """The share of the smaller box that lies in the other, above which two boxes are one face."""
     opposed: float = 2.0
@@ -136,13 +140,17 @@ class Finder:
     def search(self, picture: Picture, evidence: float) -> Faces:
         """Return the picture's faces, before `Locator.finish`.
 
-        Turned copies of the picture are searched too, unless it shows a clear upright face.
+        If the detector gives no face, the whole picture is tried as one. Turned copies of the
+        picture are searched too, unless it shows a clear upright face.
         """
         smallest, faces = self.smallest_face(picture.shape), self.no_faces()
         for level in self.detector.pyramid(picture.shape, smallest):
             if not self.has_enough(len(faces)):
                 faces = self.confirm(picture, level.run(picture), faces, evidence)
-        if self.verifier.rejects_turned_faces and not self._shows_upright_face(faces):
+        if not self.verifier.judges_crops:
+            return faces
+        faces = faces or self._close_up(picture)
+        if not self._shows_upright_face(faces):
             faces = self.joined(self.no_faces(), faces + self._turned(picture, smallest))
             faces = faces[np.argsort(-box_sizes(faces.boxes), stable=True)[: self.max_faces]]
         return faces
@@ -213,7 +221,8 @@ class Finder:
         repeats = overlaps(both.boxes, both.boxes) > limits
         kept = list(range(len(known)))
         upright = np.abs(rolls[len(known) :]) < THRESHOLDS.upright
-        merit = log_odds(new.scores * self.locator.clarity(new)) + THRESHOLDS.upright_odds * upright
+        merit = log_odds(new.scores) + log_odds(self.locator.clarity(new))
+        merit += THRESHOLDS.upright_odds * upright
         for i in len(known) + np.argsort(-merit, stable=True):
             if not repeats[i, kept].any():
                 kept.append(i)
@@ -222,6 +231,17 @@ class Finder:
                 f"more than {MAX_FACES} faces: limit their number, or seek only larger ones"
             )
         return both[sorted(kept)]
+
+    def _close_up(self, picture: Picture) -> Faces:
+        """Return the face that fills the picture, if there is one.
+
+        Such crops are common in data sets, and the detector misses many of the masked ones.
+        """
+        height, width = picture.shape[:2]
+        side = THRESHOLDS.close_up_side * math.sqrt(width * height)
+        roi = Roi(width / 2, THRESHOLDS.close_up_height * height, side)
+        guess = Detections([roi], np.array([0.5]))  # even odds, so the face score alone decides
+        return self.confirm(picture, guess, self.no_faces(), THRESHOLDS.strong_evidence)
 
     def _shows_upright_face(self, faces: Faces) -> bool:
         clear = faces.points[self.locator.clarity(faces) >= THRESHOLDS.clear]

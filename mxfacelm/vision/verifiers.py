@@ -20,8 +20,8 @@ class Verifier(Protocol):
 
     min_detector_score: float
     """Detections under this score are not shown to the locator."""
-    rejects_turned_faces: bool
-    """Whether it can tell which way up a face is, as the search of turned pictures needs."""
+    judges_crops: bool
+    """Whether it tells an upright face from any other crop, so that wild guesses can be tried."""
 
     def crop_scores(self, faces: Faces) -> np.ndarray:
         """Return the probability (N,) that each is a face, as far as the locator can object."""
@@ -37,7 +37,7 @@ class FaceScoreVerifier:
     """Relies on the locator's face score, so weak detections are tried and tracking needs none."""
 
     min_detector_score = 0.0
-    rejects_turned_faces = True
+    judges_crops = True
 
     def crop_scores(self, faces: Faces) -> np.ndarray:
         return faces.scores
@@ -52,7 +52,7 @@ class FaceScoreVerifier:
 class DetectorVerifier:
     """Relies on the detector, for a locator that would find points in anything."""
 
-    rejects_turned_faces = False
+    judges_crops = False
 
     def __init__(self, detector: Detector, min_score: float | None) -> None:
         self.detector = detector

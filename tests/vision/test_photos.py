@@ -88,6 +88,13 @@ def test_a_picture_that_is_all_face(landmarker, upright):
     assert len(faces) == 1 and nme(faces.points + (x0, y0, 0), upright.points)[0] < 4
 
 
+def test_a_close_up_that_the_detector_misses_is_found(upright):
+    finder = Landmarker().finder
+    finder.detector.pyramid = lambda shape, min_face: []
+    faces = finder.find(HOPPER[100:340, 165:365])
+    assert len(faces) == 1 and nme(faces.points + (165, 100, 0), upright.points)[0] < 2
+
+
 def test_a_30_px_face_in_12_megapixels():
     faces = Landmarker(min_face=24).detect(scenes.scene((4000, 3000), [(1, 3100, 700, 30)]))
     assert len(faces) == 1
@@ -130,6 +137,12 @@ def test_ties_in_size_are_broken_by_the_detectors_order(landmarker):
     faces = finder.confirm(scenes.scene((1200, 800), heads), found, finder.no_faces(), 0)
     expected = np.array(heads)[[5, 11, 17, 23, 0, 1, 2], 1:3]
     assert faces.points[..., :2].mean(1) == pytest.approx(expected, abs=20)
+
+
+def test_two_overlapping_faces_are_both_found(landmarker):
+    heads = [(0, 170, 150, 100), (1, 225, 205, 70)]
+    faces = landmarker.detect(scenes.scene((400, 400), heads))
+    assert faces.points[..., :2].mean(1) == pytest.approx(np.array(heads)[:, 1:3], abs=15)
 
 
 def test_a_panorama_gives_its_face(landmarker):
