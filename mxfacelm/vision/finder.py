@@ -151,7 +151,11 @@ class Finder:
             return faces
         faces = faces or self._close_up(picture)
         if not self._shows_upright_face(faces):
-            faces = self.joined(self.no_faces(), faces + self._turned(picture, smallest))
+            turned = self._turned(picture, smallest)
+            if (self.locator.clarity(turned) >= THRESHOLDS.clear).any():
+                # The picture is turned, so now it is the upright faces that need strong evidence.
+                faces = faces[log_odds(faces.scores) >= THRESHOLDS.strong_evidence]
+            faces = self.joined(self.no_faces(), faces + turned)
             faces = faces[np.argsort(-box_sizes(faces.boxes), stable=True)[: self.max_faces]]
         return faces
 
