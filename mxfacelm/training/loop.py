@@ -24,15 +24,14 @@ CHECKPOINT_SECONDS = 120
 def share_first_weights(trainer: gluon.Trainer, store: mx.kv.KVStore) -> None:
     """Give every context and machine the first machine's weights.
 
-    Gluon would share them one by one during the first step. There a fast worker can ask for a
-    weight before it has arrived, and a slow one can be sent the sum of the gradients in its place.
+    Gluon would share them during the first step, where a slow worker can be sent the sum of the
+    gradients in their place. It would also lose each kernel that a forward pass on the CPU has put
+    into oneDNN's memory layout, which a copy through NumPy undoes.
     """
     trainer._init_kvstore()
     trainer._params_to_init = []
     keys, copies = list(range(len(trainer._params))), [p.list_data() for p in trainer._params]
-    store.init(keys, [each[0] for each in copies])
-    mx.nd.waitall()
-    store._barrier()
+    store.init(keys, [mx.nd.array(each[0].asnumpy(), each[0].context) for each in copies])
     store.pull(keys, copies)
     mx.nd.waitall()
     store._barrier()

@@ -16,7 +16,7 @@ from mxfacelm.nets.compat import mx
 from mxfacelm.runtime import store
 from mxfacelm.training import checkpoint
 from mxfacelm.training.config import CONFIG, Config, is_untouched, read_config, write_config
-from mxfacelm.training.engines import CPU, Hardware
+from mxfacelm.training.engines import CPU, Hardware, close_store
 from mxfacelm.training.exporting import export, layout_fields
 from mxfacelm.training.imagenet import fix_statistics, load_backbone
 from mxfacelm.training.initial import start_from
@@ -110,6 +110,7 @@ def train(
     if leader and (not (folder / CONFIG).exists() or is_untouched(folder)):
         write_config(folder, replace(config, layout=layout_fields(prepared.layout)))
     curve = fit(task, recipe, folder, hardware, sums)
+    close_store(sums)
     if leader:
         export_run(folder, folder)
         save_curve(curve, folder)

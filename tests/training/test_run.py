@@ -171,7 +171,7 @@ def test_two_machines_started_as_the_manual_says_end_with_the_weights_of_one(
         for role in ("worker", "worker", "scheduler", "server")
     ]
     try:
-        assert [node.wait(timeout=90) for node in nodes] == [0, 0, 0, 0]
+        assert [node.wait(timeout=70) for node in nodes] == [0, 0, 0, 0]
     finally:
         for node in nodes:
             node.kill()

@@ -67,6 +67,16 @@ CPU = Hardware()
 """The default: MXNet on this machine's CPU."""
 
 
+def close_store(store: mx.kv.KVStore) -> None:
+    """Free a store now, and not whenever Python collects it.
+
+    The machines of `dist_sync` wait for each other there, so one that left without it would keep
+    the others waiting for ever.
+    """
+    store.__del__()
+    store.handle = None  # Freeing a null handle does nothing.
+
+
 def engine_for(gpus: Sequence[int]) -> Literal["mxnet", "torch"]:
     """Return `mxnet` if MXNet can drive all these GPUs, or if there are none, and else `torch`."""
     if not gpus:
