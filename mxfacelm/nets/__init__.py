@@ -3,35 +3,40 @@
 A script must import it before it imports `mxnet`, which does not load by itself on NumPy 2.
 """
 
-from collections.abc import Callable
 from functools import partial
 from inspect import signature
+from pkgutil import resolve_name
 from typing import Any
 
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network
-from mxfacelm.nets.cascade import Cascade
-from mxfacelm.nets.faster_rcnn import FasterRcnn
-from mxfacelm.nets.hourglass import StackedHourglass
-from mxfacelm.nets.lite import EyeNet, LiteDetector, LiteLandmarks
 
-MODELS: dict[str, Callable[..., Network]] = {
-    "paper": StackedHourglass,
-    "released": partial(StackedHourglass, dense_branches=True),
-    "hourglass": partial(
-        StackedHourglass, size=96, backbone="plain", stacks=2, levels=2, channels=64, inner=32
+
+def _network(place: str, **options: Any) -> partial[Network]:
+    """Return a builder for the class at `module:Class` in this package, with these defaults."""
+    return partial(resolve_name(f"{__name__}.{place}"), **options)
+
+
+MODELS = {
+    "paper": _network("hourglass:StackedHourglass"),
+    "released": _network("hourglass:StackedHourglass", dense_branches=True),
+    "hourglass": _network(
+        "hourglass:StackedHourglass",
+        size=96, backbone="plain", stacks=2, levels=2, channels=64, inner=32,
     ),
-    "lite": LiteLandmarks,
-    "accurate": partial(LiteLandmarks, size=128, widths=(16, 32, 96, 128, 192), pairs=(1, 1, 2, 1)),
-    "eyes": EyeNet,
-    "detector": LiteDetector,
-    "cascade": Cascade,
-    "faster-rcnn": FasterRcnn,
-}
+    "lite": _network("lite:LiteLandmarks"),
+    "accurate": _network(
+        "lite:LiteLandmarks", size=128, widths=(16, 32, 96, 128, 192), pairs=(1, 1, 2, 1)
+    ),
+    "eyes": _network("lite:EyeNet"),
+    "detector": _network("lite:LiteDetector"),
+    "cascade": _network("cascade:Cascade"),
+    "faster-rcnn": _network("faster_rcnn:FasterRcnn"),
+}  # fmt: skip
 """The networks by name. The weights of a bundled model fit the network of the same name."""
 
 
-def _builder(name: str) -> Callable[..., Network]:
+def _builder(name: str) -> Any:
     if name not in MODELS:
         raise Error(f"no network is called {name!r}; there are {', '.join(MODELS)}")
     return MODELS[name]
@@ -39,8 +44,7 @@ def _builder(name: str) -> Callable[..., Network]:
 
 def kind_of(name: str) -> str:
     """Return the `Network.kind` of the named network, without building it."""
-    builder: Any = _builder(name)
-    return (builder.func if isinstance(builder, partial) else builder).kind
+    return _builder(name).func.kind
 
 
 def get_model(name: str, **options: Any) -> Network:

@@ -27,6 +27,10 @@ class Network(HybridBlock):
         """Return the parts that run as graphs of their own, by name."""
         return {"model": self}
 
+    def all_maps(self, F: Any, x: Tensor) -> list[Tensor]:
+        """For a network of score maps, return any inner stages' maps and then the final ones."""
+        return [self(x)]
+
     def input_shape(self) -> tuple[int, int, int]:
         """Return the height, width and channels of one input image."""
         return self.size or 128, self.size or 128, 3

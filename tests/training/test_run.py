@@ -177,4 +177,6 @@ def test_two_machines_started_as_the_manual_says_end_with_the_weights_of_one(
             node.kill()
     two, one = (np.load(folder / "checkpoint.npz") for folder in (tmp_path, done))
     for name in (name for name in one if name.startswith("moment0/")):
-        assert two[name] == pytest.approx(one[name], rel=1e-2, abs=1e-3 * np.abs(one[name]).max())
+        assert two[name] == pytest.approx(
+            one[name], rel=1e-2, abs=1e-3 * float(np.abs(one[name]).max())
+        )

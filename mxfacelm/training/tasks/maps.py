@@ -74,7 +74,7 @@ class MapsObjective(Objective):
         *stages, final = self.net.all_maps(F, standardize(images))
         size, sigma = self.net.size, self.recipe.sigma
         total = loss(F, final, gaussian_maps(F, points, size // 4, sigma))
-        if self.recipe.supervise_stages:
+        if self.recipe.supervise_stages and stages:
             coarse = gaussian_maps(F, points, size // 8, sigma)
             total = total + sum(loss(F, maps, coarse) for maps in stages)
         return total
