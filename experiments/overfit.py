@@ -24,7 +24,7 @@ from mxfacelm.vision.locators import make_locator
 LANDMARKS = replace(
     RECIPES["paper"],
     options={"size": 128, "map_bias": -4.5},
-    supervise_stages=False,  # their logits start far out, and would take up this short run
+    supervise_stages=False,  # The inner maps start far off, and would slow this short run.
     learning_rate=3e-3,
     batch=8,
     epochs=4,

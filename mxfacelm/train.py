@@ -28,10 +28,18 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     what = parser.add_mutually_exclusive_group(required=True).add_argument
     what("recipe", nargs="?", choices=RECIPES)
     what("--resume", type=Path, metavar="RUN", help="go on with a run by its own stored config")
-    add("--data", type=Path, nargs="+", help="record sets from data_prep")
+    add("--data", type=Path, nargs="+", action="extend", help="record sets from data_prep")
     add("-o", "--out", type=Path, help="the run's folder (default: runs/RECIPE)")
     add("--init", help="a model, or a file of Gluon parameters, to start from")
-    add("--set", type=setting, nargs="+", default=[], metavar="FIELD=JSON", help="such as seed=1")
+    add(
+        "--set",
+        type=setting,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FIELD=JSON",
+        help="such as seed=1",
+    )
     add("--gpus", type=command.gpu_list, default=[], help="such as 0,1 (default: the CPU)")
     add("--engine", choices=["mxnet", "torch"], default="mxnet", help="what computes gradients")
     add("--bfloat16", action="store_true", help="let the torch engine convolve in bfloat16")

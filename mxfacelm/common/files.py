@@ -11,7 +11,7 @@ from typing import Any
 from mxfacelm.errors import Error
 
 _LONGEST_NAME = 200
-"""In bytes, of the 255 that file systems allow."""
+"""The longest file name that we write, in bytes. File systems allow 255."""
 
 
 @contextmanager

@@ -15,9 +15,10 @@ from mxfacelm.geometry.pose import aflw2000_angles
 type Scores = dict[str, Any]
 
 REGIONS = {"jaw": (0, 17), "brows": (17, 27), "nose": (27, 36), "eyes": (36, 48), "mouth": (48, 68)}
-SHUT, OPEN, READS_SHUT = 0.1, 0.25, 0.15
-"""Eye aspect ratios: a labelled eye is shut under the first and open over the second, and a found
-eye reads as shut under the third."""
+SHUT, OPEN = 0.1, 0.25
+"""The aspect ratios under which a labelled eye counts as shut, and over which it counts as open."""
+READS_SHUT = 0.15
+"""The aspect ratio under which a found eye reads as shut."""
 
 
 def _mean(values: np.ndarray, axis: int | None = None) -> Any:

@@ -28,9 +28,9 @@ class Patch:
 
 LEVELS = (
     (
-        Patch((0, 1, 2, 3, 4), 1.1, 39, 39, 120),  # F1, from -0.05
-        Patch((0, 1, 2), 1.1, 39, 31, 100, down=0.01),  # EN1, from -0.04
-        Patch((2, 3, 4), 1.1, 39, 31, 100, down=0.23),  # NM1, from 0.18
+        Patch((0, 1, 2, 3, 4), 1.1, 39, 39, 120),  # F1 sees the whole face.
+        Patch((0, 1, 2), 1.1, 39, 31, 100, down=0.01),  # EN1 sees the eyes and the nose.
+        Patch((2, 3, 4), 1.1, 39, 31, 100, down=0.23),  # NM1 sees the nose and the mouth.
     ),
     tuple(Patch((point,), side) for point in range(5) for side in (0.32, 0.36)),
     tuple(Patch((point,), side) for point in range(5) for side in (0.22, 0.24)),

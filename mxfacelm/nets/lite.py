@@ -66,7 +66,8 @@ class LiteLandmarks(Network):
     Each x and y is the expectation under a softmax over a stride-8 map. Depth and the score come
     from a summary of the whole face, which is also added back at the bottom of the hourglass.
 
-    `widths` are the channels at strides 2 to 32, and `pairs` the basic blocks at strides 4 to 32.
+    `widths` gives the channels at strides 2 to 32. `pairs` gives the number of basic blocks, each
+    a pair of convolutions, at strides 4 to 32.
     """
 
     kind = "points"

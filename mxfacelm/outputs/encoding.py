@@ -105,7 +105,7 @@ class _Encoder:
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):
-            packet.duration = self._period  # MP4 uses only the last frame's.
+            packet.duration = self._period  # MP4 uses only the last frame's duration.
             self._container.mux(packet)
 
 

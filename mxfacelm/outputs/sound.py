@@ -12,7 +12,7 @@ from mxfacelm.inputs.decoding import Sound
 _RATE = 48_000
 """Samples a second."""
 _LONGEST_SHORT_GAP = 2.0
-"""In seconds. FFmpeg's resampler fills a gap with silence all at once, so it gets no longer one."""
+"""The longest gap, in seconds, that FFmpeg's resampler may fill. It makes the silence at once."""
 _LONGEST_OVERLAP = 0.5
 """In seconds. Timestamps that go further back are those of another recording, joined on."""
 

@@ -205,13 +205,13 @@ class FlowTracker(Tracker):
         for i, seen in enumerate(found):
             if i not in owners:
                 if not clear[i] and any(seen.roi.distance(p) < THRESHOLDS.nearby for p in places):
-                    continue  # it may be a hidden face, too covered to tell
+                    continue  # This may be a hidden track's face, but too covered to compare.
                 owners[i] = Track(self.new_id(), seen)
                 self.tracks.append(owners[i])
             track = owners[i]
             track.update(picture, seen)
             track.smoother = Smoother(faces.layout)
-            if track.transition is Transition.CUT:  # the picture jumped, not the face
+            if track.transition is Transition.CUT:  # A jump across a cut is not motion.
                 track.velocity = (0.0, 0.0)
 
 

@@ -11,7 +11,7 @@ import msgspec
 from mxfacelm.common.files import read_manifest, write_manifest
 from mxfacelm.errors import Error
 from mxfacelm.nets import kind_of, options_of_format_1
-from mxfacelm.runtime.store import checksum
+from mxfacelm.runtime.store import checksum, portable
 from mxfacelm.training.recipe import Augmentation, Recipe
 from mxfacelm.training.tasks import TASKS
 
@@ -33,16 +33,23 @@ class Config:
     layout: dict[str, Any] | None = None
     """The arguments of `Layout.custom`, if the network has points of its own."""
 
+    def identity(self) -> str:
+        """Return a checksum that is the same for one run, wherever its record sets now lie."""
+        fixed = [asdict(self.recipe), self.sets, self.init and str(portable(self.init))]
+        return checksum(json.dumps(fixed, sort_keys=True).encode())
+
     def same_run(self, other: Config) -> bool:
-        """Return whether the two describe one run, wherever its record sets now lie."""
-        mine, theirs = ([asdict(c.recipe), c.sets, c.init] for c in (self, other))
-        return json.loads(json.dumps(mine)) == json.loads(json.dumps(theirs))
+        """Return whether the two describe one run."""
+        mine, theirs = (msgspec.convert(asdict(each), Config) for each in (self, other))
+        return mine.identity() == theirs.identity()  # The conversion makes 1 and 1.0 alike.
 
 
 def _recipe_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
     """Return a stored recipe under today's field names, and with the defaults that it relied on."""
     names = {"decoys": "hard_negatives", "wide": "rough", "cover": "occlusion"}
     recipe = {names.get(name, name): value for name, value in old.items()}
+    if old["network"] == "detector":  # Its sampler had a share of blur of its own.
+        old["augmentation"]["blur"] = 0.08
     return recipe | {
         "augmentation": {
             names.get(k, k): v for k, v in old["augmentation"].items() if k != "blink"

@@ -19,6 +19,7 @@ from mxfacelm.runtime import store
 from mxfacelm.runtime.onnx_engine import ort
 from mxfacelm.training.calibration import calibration_batches
 from mxfacelm.training.recipe import Recipe
+from mxfacelm.training.stem import pack_stem
 
 
 def to_onnx(net: Network, scratch: Path) -> onnx.ModelProto:
@@ -66,7 +67,8 @@ def folded(model: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
 
 
 def quantized(model: onnx.ModelProto, side: int, scratch: Path) -> onnx.ModelProto:
-    """Return the graph in int8, for inputs of this side. Its last layers stay in float.
+    """Return the graph in int8, for inputs of this side. What follows its convolutions stays
+    in float.
 
     Weights take 7 bits, so that sums cannot saturate on x86 processors without VNNI.
     """
@@ -80,13 +82,10 @@ def quantized(model: onnx.ModelProto, side: int, scratch: Path) -> onnx.ModelPro
 
     nodes = model.graph.node
     last = max(i for i, node in enumerate(nodes) if node.op_type == "Relu")
-    feeds_relu = {node.input[0] for node in nodes if node.op_type in ("Relu", "Add")}
     kinds = ["Conv", "Add", "Relu", "Resize"]
-    body = [
-        node.name
-        for node in nodes[: last + 1]
-        if node.op_type in kinds and (node.op_type != "Conv" or node.output[0] in feeds_relu)
-    ]
+    for i, node in enumerate(nodes):
+        node.name = f"{node.op_type}{i}"
+    body = [node.name for i, node in enumerate(nodes) if i <= last or node.op_type == "Conv"]
     logging.disable(logging.WARNING)  # it advises the folding that has just been done
     try:
         quantization.quantize_static(
@@ -128,8 +127,28 @@ def _save_weights(net: Network, path: Path) -> None:
     mx.nd.save(str(path), {name: mx.nd.array(v, dtype=v.dtype) for name, v in values.items()})
 
 
-def export(net: Network, recipe: Recipe, folder: Path, layout: Layout | None = None) -> None:
-    """Write the model into `folder`. A network with points of its own needs their `layout`."""
+def _carried(eyes: str, folder: Path) -> str:
+    """Return the name of an eye model. One that is not bundled is first copied into `folder`."""
+    source = store.find(eyes)
+    if source.parent == store.BUNDLED:
+        return eyes
+    card = store.read_card(source)
+    inside = folder / f"eyes-{card['fingerprint'][:8]}"
+    if not inside.exists():
+        with atomic(inside) as draft:
+            draft.mkdir()
+            for name in store.MANIFEST, *card["sha256"]:
+                shutil.copyfile(source / name, draft / name)
+    return inside.name
+
+
+def export(
+    net: Network, recipe: Recipe, folder: Path, layout: Layout | None = None, run: str = ""
+) -> None:
+    """Write the model into `folder`.
+
+    A network with points of its own needs their `layout`. `run` identifies its training run.
+    """
     graphs = net.graphs() if net.has_onnx else {}
     with tempfile.TemporaryDirectory() as name:
         scratch, files = Path(name), [store.WEIGHTS, *(f"{graph}.onnx" for graph in graphs)]
@@ -137,6 +156,8 @@ def export(net: Network, recipe: Recipe, folder: Path, layout: Layout | None = N
         for graph, part in graphs.items():
             model = folded(to_onnx(part, scratch), scratch)
             if recipe.quantize:
+                if part.size and part.size % 4 == 0:
+                    pack_stem(model)
                 model = quantized(model, part.input_shape()[0], scratch)
             onnx.save(model, scratch / f"{graph}.onnx")
         checksums = {file: store.checksum((scratch / file).read_bytes()) for file in files}
@@ -153,7 +174,8 @@ def export(net: Network, recipe: Recipe, folder: Path, layout: Layout | None = N
         "logits": recipe.loss != "l2",
         "heads": next(iter(net.graphs().values())).outputs,
         "layout": layout_fields(layout),
-        "eyes": recipe.eyes,
+        "eyes": _carried(recipe.eyes, folder) if recipe.eyes else None,
+        "run": run,
         "graphs": list(graphs),
         "sha256": checksums,
     }

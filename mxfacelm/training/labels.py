@@ -12,7 +12,7 @@ import numpy as np
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry.layouts import IBUG_68, Layout
 
-JAW, NOSE_TIP = slice(17), 30
+JAW = slice(17)
 OUTLINE_WEIGHT = 0.6
 """The weight of a jaw point that `fill_outline` has placed. A labelled point has weight 1."""
 HIDDEN_WEIGHT = 0.3

@@ -21,14 +21,11 @@ from mxfacelm.vision.locators import make_locator
 def labelled_points(sets: Sequence[Records]) -> tuple[int, tuple[int, ...] | None]:
     """Return the number of points to learn, and their mirror partners unless they are standard.
 
-    Where there are faces with the standard 68 points, other faces are left out.
+    Beside faces with the standard 68 points, those with the cascade's five are left out.
     """
-    kinds = set()
-    for records in sets:
-        for count in filter(None, (len(sample.points) for sample in records)):
-            if (count, records.mirror) == (68, None):
-                return 68, None
-            kinds.add((count, records.mirror))
+    kinds = {(len(s.points), records.mirror) for records in sets for s in records} - {(0, None)}
+    if (68, None) in kinds:
+        kinds.discard((5, None))
     if len(kinds) != 1:
         raise Error("the record sets must hold faces with points, and all in the same layout")
     return kinds.pop()
@@ -53,24 +50,40 @@ def for_fine_tuning(recipe: Recipe, sets: Sequence[Records]) -> Recipe:
     return recipe if samples.with_points(0) else finetune.shortened(recipe, len(samples))
 
 
+def _teacher(name: str) -> Finder:
+    model = store.load(name)
+    if model.kind != "points":
+        raise Error(f"{name}: this is not a model of the kind of `lite` or `accurate`")
+    return Finder(make_detector(store.load("detector")), make_locator(model))
+
+
 def prepare(recipe: Recipe, sets: Sequence[Records], init: str | None) -> Data:
     """Split the samples. If `init` is a landmark model, it first completes their labels."""
-    samples = Samples(*sets)
-    if kind_of(recipe.network) != "points" or not recipe.options.get("points_2d", True):
-        return Data(*split(samples, recipe.validation))
+    samples, share = Samples(*sets), recipe.validation
+    data = Data(*split(samples, share))
+    if not data.training:
+        raise Error("every sample was held out, as one video's may be: set `validation` to 0")
+    if kind_of(recipe.network) != "points":
+        if any(records.mirror for records in sets):
+            raise Error("only `lite` and `accurate` can learn points of your own")
+        return data
     count, mirror = labelled_points(sets)
     if mirror is None and count not in (5, 68):
         raise Error(f"a record set with {count} points must state their mirror pairs")
-    if not init or Path(init).is_file():
+    standard = Layout.of_size(count)
+    if not init or Path(init).is_file() or not recipe.options.get("points_2d", True):
         if mirror:
             raise Error("points of your own can only be learned by starting from a trained model")
-        return Data(*split(samples, recipe.validation), Layout.of_size(count))
+        return replace(data, layout=standard)
+    has_scenes = bool(data.training.with_points(0))
+    faces = samples.with_points(count)
+    if has_scenes and not mirror and count == 68 and not any(map(finetune.is_incomplete, faces)):
+        return data
 
-    model = store.load(init)
-    teacher = Finder(make_detector(store.load("detector")), make_locator(model))
-    own_points = bool(mirror) or teacher.layout is not Layout.of_size(count)
+    teacher = _teacher(init)
+    own_points = bool(mirror) or teacher.layout is not standard
     lesson = finetune.Lesson(teacher, samples, count, own_points)
-    layout = lesson.layout(mirror) if mirror else Layout.of_size(count)
-    training, held_out = split(lesson.relabelled(), recipe.validation)
-    stand_ins = [] if training.with_points(0) else finetune.stand_in_scenes(teacher, training)
+    training, held_out = split(lesson.relabelled(), share)
+    stand_ins = [] if has_scenes else finetune.stand_in_scenes(teacher, training)
+    layout = lesson.layout(mirror) if mirror else standard
     return Data(training, held_out, layout, lesson.nearest, stand_ins)

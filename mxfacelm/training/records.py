@@ -65,13 +65,9 @@ def _unpack(label: np.ndarray, payload: bytes) -> Sample:
 
 
 def _unpack_format_1(label: np.ndarray, image: bytes, name: str, group: str) -> Sample:
-    """Return the sample in a record of format 1, whose converters let any label through."""
+    """Return the sample in a record of format 1."""
     pose, points, boxes = np.split(label[1:], [3, 3 + 3 * int(label[0])])
-    sample = Sample(name, image, points.reshape(-1, 3), boxes.reshape(-1, 4), pose, group)
-    # Only the image's header is read here. Decoding reports a damaged image.
-    with suppress(OSError, Image.DecompressionBombError), Image.open(io.BytesIO(image)) as header:
-        sample.require_labels_near(*header.size, name)
-    return sample
+    return Sample(name, image, points.reshape(-1, 3), boxes.reshape(-1, 4), pose, group)
 
 
 def _sizes(folder: Path) -> list[int]:
@@ -180,6 +176,14 @@ class Records(Sequence[Sample]):
     def names(self) -> list[str]:
         """The names of all samples. The first use reads the whole record set."""
         return [sample.name for sample in self]
+
+    def require_sound_labels(self) -> None:
+        """Refuse labels that are infinite or far outside their image, as format 1 may hold."""
+        for sample in self if self._format_1 else ():
+            # Only the image's header is read here. Decoding reports a damaged image.
+            image = io.BytesIO(sample.image)
+            with suppress(OSError, Image.DecompressionBombError), Image.open(image) as header:
+                sample.require_labels_near(*header.size, sample.name)
 
     def __len__(self) -> int:
         return self._length

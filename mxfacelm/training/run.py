@@ -1,6 +1,7 @@
 """A training run: a folder with its config, checkpoint and curve and, at the end, a model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,7 +38,10 @@ def make_task(recipe: Recipe, data: Data, contexts: Sequence[mx.Context]) -> Tas
     task = TASKS[net.kind].build(net, recipe, data)
     task.objective.initialize(mx.init.Xavier(), list(contexts))
     example = task.sampler(0, np.random.default_rng(0))  # It fixes the shapes of the parameters.
-    task.objective(*(mx.nd.array(array[None], contexts[0], array.dtype) for array in example))
+    try:
+        task.objective(*(mx.nd.array(array[None], contexts[0], array.dtype) for array in example))
+    except mx.MXNetError as error:
+        raise Error(f"the network can't run with the options {recipe.options}") from error
     return task
 
 
@@ -49,7 +53,7 @@ def check_folder(folder: Path, config: Config) -> None:
             stored = read_config(folder)
         except Error as error:
             raise Error(f"{error}; choose another folder") from error
-        if stored.same_run(config) and (started or (folder / store.MANIFEST).exists()):
+        if stored.same_run(config) and started:
             return
         if started or not (stored.same_run(config) or is_untouched(folder)):
             raise Error(
@@ -62,21 +66,20 @@ def check_folder(folder: Path, config: Config) -> None:
 
 
 def save_curve(curve: checkpoint.Curve, folder: Path) -> None:
-    """Write the curve as a table and as a chart, unless a finished run has done so already."""
-    if not (folder / CHART).exists():
-        steps, *columns = np.transpose(curve)[:3]
-        figure = Figure(figsize=(9, 3.5), layout="constrained")
-        for i, label in enumerate(["training loss", "validation error"]):
-            figure.add_subplot(1, 2, i + 1, xlabel="step", ylabel=label).plot(
-                steps, columns[i], ".-"
-            )
-        with atomic(folder / CHART) as draft:
-            figure.savefig(draft)
-    if not (folder / CURVE).exists():
-        with atomic(folder / CURVE) as draft:
-            np.savetxt(
-                draft, curve, "%.7g", ",", header="step,loss,validation,seconds", comments=""
-            )
+    """Write the curve as a table and as a chart. Ones that are up to date or edited stay."""
+    text = "step,loss,validation,seconds\n"
+    text += "".join(",".join(f"{value:.7g}" for value in row) + "\n" for row in curve)
+    before = (folder / CURVE).read_bytes() if (folder / CURVE).exists() else b""
+    if before == text.encode() or not text.encode().startswith(before):
+        return
+    steps, *columns = np.transpose(curve)[:3]
+    figure = Figure(figsize=(9, 3.5), layout="constrained")
+    for i, label in enumerate(["training loss", "validation error"]):
+        figure.add_subplot(1, 2, i + 1, xlabel="step", ylabel=label).plot(steps, columns[i], ".-")
+    with atomic(folder / CHART) as draft:
+        figure.savefig(draft)
+    with atomic(folder / CURVE) as draft:
+        draft.write_bytes(text.encode())
 
 
 def train(
@@ -93,11 +96,17 @@ def train(
     """
     contexts, sums = hardware.contexts(), hardware.store()
     sets = [Records(path) for path in data]
-    recipe = with_point_count(recipe, sets)
+    recipe, init = with_point_count(recipe, sets), init and str(store.portable(init))
+    if recipe.eyes:
+        recipe = replace(recipe, eyes=str(store.portable(recipe.eyes)))
+        if store.load(recipe.eyes).kind != "eyes":
+            raise Error(f"{recipe.eyes}: this is not an eye model")
     config = Config(recipe, [(s.title, len(s)) for s in sets], init, [str(s.folder) for s in sets])
     leader, resumed = sums.rank == 0, (folder / CHECKPOINT).exists()
     if leader:
         check_folder(folder, config)
+    for records in () if resumed else sets:
+        records.require_sound_labels()
     prepared = prepare(recipe, sets, init)
     task = make_task(recipe, prepared, contexts)
     if recipe.pretrained:
@@ -122,9 +131,23 @@ def finished(folder: Path) -> bool:
     return (folder / CURVE).is_file() and (folder / store.MANIFEST).is_file()
 
 
+def _run_of(model: Path) -> str | None:
+    """Return the `Config.identity` of the run that a model was exported from, if it tells."""
+    with suppress(Error):
+        return store.read_card(model).get("run")
+    return None
+
+
 def export_run(folder: Path, out: Path) -> None:
     """Export the latest checkpoint of the run in `folder`. It needs none of the training data."""
     config = read_config(folder)
+    if (
+        (out / store.MANIFEST).is_file()
+        and not out.samefile(folder)
+        and _run_of(out) != config.identity()
+    ):
+        raise Error(f"{out / store.MANIFEST}: not from this run; choose another folder")
     net = get_model(config.recipe.network, **config.recipe.options)
     checkpoint.load_network(folder / CHECKPOINT, net)
-    export(net, config.recipe, out, config.layout and Layout.custom(**config.layout))
+    layout = Layout.custom(**config.layout) if config.layout else None
+    export(net, config.recipe, out, layout, config.identity())

@@ -46,7 +46,8 @@ def _mixing(blend: Blend, order: np.ndarray) -> np.ndarray:
     take the 2-D lids' gap, and the pupil of a hidden eye lies in its middle.
     """
     close, pupil, flat, solid = np.split(np.eye(19), [6, 7, 13])
-    gaps = (np.eye(6) - np.eye(6)[[0, 5, 4, 3, 2, 1]]) / 2  # each point from the middle of its pair
+    # `gaps` gives each lid point's offset from the middle between it and the point that it faces.
+    gaps = (np.eye(6) - np.eye(6)[[0, 5, 4, 3, 2, 1]]) / 2
     share = blend.place * (np.eye(6) - gaps) + blend.gap * gaps
     cases = (flat, flat.mean(0)), (flat + share @ (close[order] - flat), pupil)
     maps = [np.vstack([lids, solid + gaps @ (lids - solid), centre]) for lids, centre in cases]

@@ -190,7 +190,8 @@ class Finder:
         if not rois:
             return self.no_faces()
         limits = self.locator.refinement.video if video else self.locator.refinement.photo
-        provisional = -math.inf in limits  # another pass is certain, so this one may be rough
+        # If another pass is certain, the first one skips the mirror image.
+        provisional = -math.inf in limits
         faces = self.locator.locate(picture, rois, mirror=not (video or provisional))
         used, hopeless = dict(enumerate(rois)), min(THRESHOLDS.hopeless_score, self.min_score)
         for limit in limits:
@@ -259,7 +260,8 @@ class Finder:
         for quarters in (1, 3, 2):
             turned = np.ascontiguousarray(np.rot90(image, quarters))
             pixel = Roi((width - 1) / 2, (height - 1) / 2, 1 / scale, quarters * math.pi / 2)
-            seen = self.no_faces()  # afresh, since a better turn may yet see the same face
+            # Each turn starts with no known faces, because it may see one of them better.
+            seen = self.no_faces()
             for level in self.detector.pyramid(turned.shape, smallest * scale):
                 found = level.run(turned).placed(turned.shape, pixel)
                 seen = self.confirm(picture, found, seen, THRESHOLDS.strong_evidence)

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -44,3 +45,12 @@ def test_a_bundled_int8_graph_agrees_with_its_bundled_weights(portraits, name):
     images = crops(portraits, net.size)
     int8, exact = store.load(name).graphs["model"](images), gluon_graph(net)(images)
     assert max(np.abs(int8[i] - exact[i]).mean() for i in (0, 3)) < 4e-3
+
+
+def test_a_model_carries_an_eye_model_that_is_not_bundled(tmp_path):
+    eyes = shutil.copytree(store.find("eyes"), tmp_path / "my-eyes")
+    export(
+        bundled("lite"), replace(RECIPES["lite"], quantize=False, eyes=str(eyes)), tmp_path / "m"
+    )
+    shutil.rmtree(eyes)
+    assert store.load(tmp_path / "m").eyes.kind == "eyes"

@@ -50,3 +50,13 @@ def test_points_of_ones_own_need_a_model_to_start_from(portraits, flat_labels, t
     )
     with pytest.raises(Error, match="starting from a trained model"):
         train.main(["lite", "--data", f"{tmp_path}/in", "-o", f"{tmp_path}/run"])
+
+
+def test_points_of_ones_own_are_not_dropped_beside_standard_ones(
+    portraits, flat_labels, records, tmp_path
+):
+    three = flat_labels(portraits[0], portraits[0].points_2d[:3])
+    write_records([three], tmp_path / "in", "", [2, 1, 0])
+    data = ["--data", f"{tmp_path}/in", f"{records}/faces"]
+    with pytest.raises(Error, match="same layout"):
+        train.main(["lite", "--init", "lite", *data, "-o", f"{tmp_path}/run"])

@@ -57,8 +57,9 @@ def test_bad_labels_that_format_1_let_through_are_named(tmp_path, x, cause):
     manifest = {"format": 1, "title": "old", "names": ["a.png"], "groups": [""]}
     manifest["bytes"] = [path.stat().st_size for path in paths]
     (tmp_path / "records.json").write_text(json.dumps(manifest))
+    assert Records(tmp_path)[0].points[0, 0] == x  # The record set still opens.
     with pytest.raises(Error, match=f"a.png: .*{cause}"):
-        Records(tmp_path)[0]
+        Records(tmp_path).require_sound_labels()
 
 
 def test_every_field_survives(tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from mxfacelm import Error, Landmarker, export, train
+from mxfacelm.runtime import store
 from mxfacelm.training.config import changed, read_config
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.records import write_records
@@ -65,9 +66,51 @@ def test_a_run_replaces_no_file_of_the_users(records, tmp_path, name, text):
 @pytest.mark.parametrize("name", ["model.json", "model.onnx", "weights.params"])
 def test_an_export_replaces_no_file_of_the_users(done, tmp_path, name):
     (tmp_path / name).write_text("{}")
-    with pytest.raises(Error, match=f"{name}: not ours"):
+    with pytest.raises(Error, match=f"{name}: not (ours|from this run)"):
         export.main([str(done), "-o", str(tmp_path)])
     assert contents(tmp_path) == {name: b"{}"}
+
+
+def test_a_model_is_replaced_only_by_its_own_run(done, records, tmp_path):
+    other = shutil.copytree(store.find("eyes"), tmp_path / "other")
+    with pytest.raises(Error, match="not from this run"):
+        export.main([str(done), "-o", str(other)])
+    slimmed = shutil.copytree(done, tmp_path / "slimmed", ignore=lambda *_: ["checkpoint.npz"])
+    with pytest.raises(Error, match="choose another folder"):
+        train.main(tiny(records / "faces", slimmed))
+    assert contents(other) == contents(store.find("eyes"))
+    assert contents(slimmed).items() < contents(done).items()
+
+
+def test_a_run_that_is_made_longer_gets_its_whole_curve(done, records, tmp_path):
+    run = shutil.copytree(done, tmp_path / "run")
+    config = (run / "config.json").read_text().replace('"epochs": 1', '"epochs": 2')
+    (run / "config.json").write_text(config)
+    train.main(["--resume", str(run), "--data", f"{records}/faces"])
+    assert len((run / "curve.csv").read_text().splitlines()) == 3
+    assert (run / "config.json").read_text() == config
+
+
+def test_repeated_options_add_up():
+    args = train.parse(["lite", "--data", "a", "--data", "b", "--set", "epochs=1", "--set", "loss=l2"])
+    assert args.data == [Path("a"), Path("b")] and args.set == [("epochs", 1), ("loss", "l2")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--set", "eyes=typo"], "typo: neither"),
+        (["--set", "eyes=lite"], "not an eye model"),
+        (["--set", "validation=1"], "every sample was held out"),
+        (["--set", 'options={"size": 100}', "hard_negatives=null"], "can't run with the options"),
+        (["--kvstore", "dist_sync"], "needs the variable DMLC_"),
+    ],
+)
+def test_a_run_that_cannot_work_says_why_at_once(records, tmp_path, arguments, cause):
+    data = ["--data", f"{records}/faces", f"{records}/scenes"]
+    with pytest.raises(Error, match=cause):
+        train.main(["lite", *data, "-o", str(tmp_path), *arguments])
+    assert not contents(tmp_path)
 
 
 def test_a_config_that_never_trained_is_replaced_unless_it_was_edited(done, records, tmp_path):

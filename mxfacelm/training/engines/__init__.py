@@ -20,6 +20,10 @@ type Engine = Callable[[Arrays], np.ndarray]
 """An engine takes a batch and returns its losses (N,). It leaves the gradients of their sum in
 the Gluon parameters, and updates the statistics of the batch norms."""
 
+CLUSTER_VARIABLES = [
+    f"DMLC_{name}" for name in ("ROLE", "PS_ROOT_URI", "PS_ROOT_PORT", "NUM_SERVER", "NUM_WORKER")
+]
+"""What MXNet reads from the environment to find the other machines."""
 MXNET_CAPABILITIES = range(5, 9)
 """The major compute capabilities for which mxnet-cu112 holds code."""
 
@@ -39,6 +43,9 @@ class Hardware:
     def __post_init__(self) -> None:
         if self.bfloat16 and self.engine != "torch":
             raise Error("only the torch engine computes in bfloat16")
+        missing = [name for name in CLUSTER_VARIABLES if name not in os.environ]
+        if self.kvstore == "dist_sync" and missing:
+            raise Error(f"dist_sync needs the variable {missing[0]}; see docs/training.md")
 
     def contexts(self) -> list[mx.Context]:
         """Return the MXNet contexts that hold the parameters."""

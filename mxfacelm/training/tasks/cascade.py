@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from mxfacelm.errors import Error
 from mxfacelm.geometry.layouts import FIVE_POINTS
 from mxfacelm.geometry.patches import LEVELS, TRAINING_SHIFTS, cut_patches, patch_rois
 from mxfacelm.geometry.roi import Roi
@@ -27,6 +28,8 @@ class CascadeSampler:
 
     def __init__(self, samples: Samples) -> None:
         self.faces = samples.whole_faces(5)
+        if not all(len(face.boxes) for face in self.faces):
+            raise Error("the cascade learns in face boxes, and some of these faces have none")
         self.pictures = Pictures(self.faces)
 
     def __len__(self) -> int:

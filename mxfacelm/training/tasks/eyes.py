@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mxfacelm.errors import Error
+from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry.eyes import eye_rois
 from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pictures import crop
@@ -27,8 +28,17 @@ LIDS = (np.arange(36, 42), IBUG_68.mirror[36:42])
 """The points of the right eye, and their partners in the left eye."""
 CONTEXT = 1.5
 """A stored patch is this many crop sides wide, which leaves room to move and turn the crop."""
-NARROW_RATIO, NARROW_WEIGHT = 0.15, 3.0
-"""An eye whose aspect ratio is under the first is drawn that many times as often. They are rare."""
+NARROW_RATIO = 0.15
+"""An eye whose aspect ratio is under this is nearly shut."""
+NARROW_WEIGHT = 3.0
+"""Nearly shut eyes are rare, so they are drawn this many times as often."""
+
+
+def labels_eyes(face: Sample) -> bool:
+    """Return whether a face has its 3-D points, and the 2-D points of at least one whole eye."""
+    if len(face.points) != 68 or np.isnan(face.points[:, :2]).any():
+        return False
+    return any(np.isfinite(face.points_2d[lids]).all() for lids in LIDS)
 
 
 class EyeSampler:
@@ -41,9 +51,7 @@ class EyeSampler:
     def __init__(self, faces: Samples, recipe: Recipe, size: int) -> None:
         self.size, self.how = size, recipe.augmentation
         self.patches, self.points, weights = [], [], []
-        for face in faces:
-            if np.isnan(face.points[:, :2]).any() or np.isnan(face.points_2d[36:48]).all():
-                continue
+        for face in filter(labels_eyes, faces):
             image = face.decode()
             for side, roi in enumerate(eye_rois(face.points, IBUG_68)):
                 context = roi.scaled(CONTEXT)
@@ -101,8 +109,10 @@ class EyeObjective(Objective):
 def build(net: Network, recipe: Recipe, data: Data) -> Task:
     """Return the task. Its validation error is the mean distance in percent of the crop."""
     sampler = EyeSampler(data.training.faces(68), recipe, net.size)
-    held_out = data.held_out.with_points(68)
-    plain = replace(recipe, augmentation=Augmentation(0, 0.03, 0.03, colour=0, blur=0))
+    held_out = data.held_out.partition(labels_eyes)[1]
+    plain = replace(
+        recipe, source_weights={}, augmentation=Augmentation(0, 0.03, 0.03, colour=0, blur=0)
+    )
 
     def validate() -> float:
         if not held_out:
