@@ -32,7 +32,7 @@ MOST_BACKGROUNDS = 200
 def shortened(recipe: Recipe, faces: int) -> Recipe:
     """Return the recipe with a short, gentle schedule for fine-tuning on this many faces."""
     return replace(
-        recipe, learning_rate=5e-4, weight_decay=0.0, batch=32, epochs=8, warmup=0.05,
+        recipe, learning_rate=5e-4, weight_decay=0.0, batch=32, epochs=5, warmup=0.05,
         epoch_size=min(max(20 * faces, 1000), 3000 + 4 * faces), fixed_statistics=True,
         source_weights={}, corrected_sources=(),
     )  # fmt: skip

@@ -55,6 +55,9 @@ class Thresholds:
     """The side of the ROI of a face that fills the picture, over √(width · height)."""
     close_up_height: float = 0.55
     """How far down the picture that ROI's centre lies. The forehead takes up the top."""
+    close_up_evidence: float = 3.0
+    """The log odds that the face score must reach there. About 1 in 1,000 crops of held-out
+    background does."""
     duplicate: float = 0.6
     """The share of the smaller box that lies in the other, above which two boxes are one face."""
     opposed: float = 2.0
@@ -246,7 +249,7 @@ class Finder:
         side = THRESHOLDS.close_up_side * math.sqrt(width * height)
         roi = Roi(width / 2, THRESHOLDS.close_up_height * height, side)
         guess = Detections([roi], np.array([0.5]))  # even odds, so the face score alone decides
-        return self.confirm(picture, guess, self.no_faces(), THRESHOLDS.strong_evidence)
+        return self.confirm(picture, guess, self.no_faces(), THRESHOLDS.close_up_evidence)
 
     def _shows_upright_face(self, faces: Faces) -> bool:
         clear = faces.points[self.locator.clarity(faces) >= THRESHOLDS.clear]

@@ -92,7 +92,7 @@ def test_a_run_that_is_made_longer_gets_its_whole_curve(done, records, tmp_path)
 
 
 def test_repeated_options_add_up():
-    args = train.parse(["lite", "--data", "a", "--data", "b", "--set", "epochs=1", "--set", "loss=l2"])
+    args = train.parse(["lite", "--data=a", "--data=b", "--set=epochs=1", "--set=loss=l2"])
     assert args.data == [Path("a"), Path("b")] and args.set == [("epochs", 1), ("loss", "l2")]
 
 

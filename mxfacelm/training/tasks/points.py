@@ -29,7 +29,9 @@ SETTINGS = FACE_SETTINGS | COLOUR_SETTINGS | {
 
 GAPS = ((37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65))
 """The points that face each other across the eyelids and the lips."""
-HARD_NEGATIVE, BACKGROUND, MISPLACED, UNLABELLED_FACE = np.cumsum([0.05, 0.02, 0.04, 0.03]).tolist()
+HARD_NEGATIVE, BACKGROUND, MISPLACED, UNLABELLED_FACE = np.cumsum(
+    [0.06, 0.02, 0.035, 0.055]
+).tolist()
 """The examples that teach only the face score, as running totals of their shares."""
 
 
