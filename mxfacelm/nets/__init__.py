@@ -28,6 +28,9 @@ MODELS = {
     "accurate": _network(
         "lite:LiteLandmarks", size=128, widths=(16, 32, 96, 128, 192), pairs=(1, 1, 2, 1)
     ),
+    "teacher": _network(
+        "lite:LiteLandmarks", size=160, widths=(32, 64, 160, 224, 288), pairs=(2, 2, 3, 2)
+    ),
     "eyes": _network("lite:EyeNet"),
     "detector": _network("lite:LiteDetector"),
     "cascade": _network("cascade:Cascade"),
@@ -62,5 +65,6 @@ def options_of_format_1(network: str, options: dict[str, Any]) -> dict[str, Any]
     defaults: dict[str, dict[str, Any]] = {
         "lite": {"points_2d": False},
         "accurate": {"points_2d": False, "widths": [32, 64, 128, 160, 192], "pairs": [1, 2, 2, 1]},
+        "detector": {"widths": [16, 48, 64, 96], "roll": False},
     }
     return defaults.get(network, {}) | options

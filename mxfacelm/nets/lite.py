@@ -196,23 +196,27 @@ class EyeNet(Network):
 class LiteDetector(Network):
     """The default face detector. It takes pictures (N, 3, H, W), with H and W multiples of 32.
 
-    It gives `cells` (N, 4, H / 8, W / 8). Each holds the logit that a face is centred near the
-    cell, the x and y from the cell to that centre in sides of the face's ROI, and the logarithm
-    of that side over 32 pixels.
+    It gives `cells` (N, 6, H / 8, W / 8). Each holds the logit that a face is centred near the
+    cell, the x and y from the cell to that centre in sides of the face's ROI, the logarithm of
+    that side over 32 pixels and, unless `roll` is off, the cosine and sine of the ROI's angle.
+
+    `widths` gives the channels at strides 4 to 32.
     """
 
     kind = "detector"
     outputs = ("cells",)
     size = 0
 
-    def __init__(self) -> None:
+    def __init__(self, widths: Sequence[int] = (32, 48, 96, 128), roll: bool = True) -> None:
         super().__init__()
-        self.to_8 = sequence(conv_norm_relu(16, 5, stride=4), down_stage(48, 1))
-        self.to_16 = down_stage(64, 1)
-        self.to_32 = down_stage(96, 2)
-        self.up_16 = UpStage(64)
-        self.up_8 = UpStage(48)
-        self.cells = nn.Conv2D(4, 1, bias_initializer=mx.init.Constant(np.array([-4.0, 0, 0, 0])))
+        self.channels = 6 if roll else 4
+        self.to_8 = sequence(conv_norm_relu(widths[0], 5, stride=4), down_stage(widths[1], 1))
+        self.to_16 = down_stage(widths[2], 1)
+        self.to_32 = down_stage(widths[3], 2)
+        self.up_16 = UpStage(widths[2])
+        self.up_8 = UpStage(widths[1])
+        no_face = mx.init.Constant(np.pad([-4.0], (0, self.channels - 1)))
+        self.cells = nn.Conv2D(self.channels, 1, bias_initializer=no_face)
 
     def hybrid_forward(self, F: Any, x: Tensor) -> Tensor:
         at_8 = self.to_8(x)

@@ -1,5 +1,7 @@
 """The optimizers that a recipe can name."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,26 +9,32 @@ import numpy as np
 from mxfacelm.nets.compat import mx
 from mxfacelm.training.recipe import Recipe
 
+EYE = partial(np.eye, dtype=np.float32)
 
-def muon_step(direction: np.ndarray) -> np.ndarray:
-    """Return a kernel's descent direction with its singular values made about equal.
+
+def mixes_channels(shape: Sequence[int]) -> bool:
+    """Return whether a parameter of this shape is a kernel with several inputs and outputs."""
+    return len(shape) == 4 and min(shape[:2]) > 1
+
+
+def muon_step(directions: Any, eye: Callable[[int], Any] = EYE) -> Any:
+    """Return descent directions (N, ...) of N kernels with their singular values made about equal.
 
     This is five Newton-Schulz iterations. They run on the small Gram matrix, so that the kernel
     itself is multiplied only twice. The result has the size of one of Adam's steps, which lets one
-    learning rate serve both optimizers.
+    learning rate serve both optimizers. With PyTorch's `eye`, it works on PyTorch's tensors.
     """
-    x = direction.reshape(len(direction), -1)
-    tall = x.shape[0] > x.shape[1]
-    x = x.T if tall else x
-    gram = x @ x.T
-    squared_norm = float(gram.trace()) + 1e-20
-    gram /= squared_norm
-    product = identity = np.eye(len(x), dtype=x.dtype)
+    x = directions.reshape(*directions.shape[:2], -1)
+    tall = x.shape[1] > x.shape[2]
+    x = x.mT if tall else x
+    gram, identity = x @ x.mT, eye(x.shape[1])
+    squared_norm = (gram * identity).sum((1, 2))[:, None, None] + 1e-20
+    gram, product = gram / squared_norm, identity
     for _ in range(5):
         factor = 3.4445 * identity - 4.7750 * gram + 2.0315 * (gram @ gram)
         product, gram = factor @ product, factor @ gram @ factor
-    x = (0.2 * (x.shape[1] / squared_norm) ** 0.5 * product) @ x
-    return (x.T if tall else x).reshape(direction.shape)
+    x = (0.2 * (x.shape[2] / squared_norm) ** 0.5 * product) @ x
+    return (x.mT if tall else x).reshape(directions.shape)
 
 
 class Muon(mx.optimizer.Adam):
@@ -39,13 +47,13 @@ class Muon(mx.optimizer.Adam):
         self.decay = wd
 
     def update(self, index: int, weight: Any, grad: Any, state: Any) -> None:
-        if weight.ndim != 4 or min(weight.shape[:2]) == 1:
+        if not mixes_channels(weight.shape):
             super().update(index, weight, grad, state)
             return
         gradient = grad.asnumpy()
         momentum = self.beta1 * state[0].asnumpy() + gradient
         state[0][:] = momentum
-        step = mx.nd.array(muon_step(gradient + self.beta1 * momentum), weight.context)
+        step = mx.nd.array(muon_step((gradient + self.beta1 * momentum)[None])[0], weight.context)
         mx.nd.sgd_update(weight, step, lr=self._get_lr(index), wd=self.decay, out=weight)
 
 

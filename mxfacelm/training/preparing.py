@@ -7,15 +7,11 @@ from pathlib import Path
 from mxfacelm.errors import Error
 from mxfacelm.geometry.layouts import Layout
 from mxfacelm.nets import kind_of
-from mxfacelm.runtime import store
 from mxfacelm.training import finetune
 from mxfacelm.training.data import Samples, split
 from mxfacelm.training.recipe import Recipe
 from mxfacelm.training.records import Records
-from mxfacelm.training.task import Data
-from mxfacelm.vision.detectors import make_detector
-from mxfacelm.vision.finder import Finder
-from mxfacelm.vision.locators import make_locator
+from mxfacelm.training.task import Data, load_teacher
 
 
 def labelled_points(sets: Sequence[Records]) -> tuple[int, tuple[int, ...] | None]:
@@ -50,13 +46,6 @@ def for_fine_tuning(recipe: Recipe, sets: Sequence[Records]) -> Recipe:
     return recipe if samples.with_points(0) else finetune.shortened(recipe, len(samples))
 
 
-def _teacher(name: str) -> Finder:
-    model = store.load(name)
-    if model.kind != "points":
-        raise Error(f"{name}: this is not a model of the kind of `lite` or `accurate`")
-    return Finder(make_detector(store.load("detector")), make_locator(model))
-
-
 def prepare(recipe: Recipe, sets: Sequence[Records], init: str | None) -> Data:
     """Split the samples. If `init` is a landmark model, it first completes their labels."""
     samples, share = Samples(*sets), recipe.validation
@@ -80,7 +69,7 @@ def prepare(recipe: Recipe, sets: Sequence[Records], init: str | None) -> Data:
     if has_scenes and not mirror and count == 68 and not any(map(finetune.is_incomplete, faces)):
         return data
 
-    teacher = _teacher(init)
+    teacher = load_teacher(init)
     own_points = bool(mirror) or teacher.layout is not standard
     lesson = finetune.Lesson(teacher, samples, count, own_points)
     training, held_out = split(lesson.relabelled(), share)

@@ -25,6 +25,8 @@ class Augmentation:
     """If set, the face's scale is uniform in this range, and its angle within ±`rotation`."""
     rough: Share = 0.0
     """The share that is placed as roughly as a detector places it, and turned by up to 80°."""
+    any_roll: Share = 0.0
+    """The share of a detector's windows, and of the faces pasted in, that is turned any way."""
     stretch: Amount = 0.0
     """The standard deviation of the logarithm of the factor by which a face is made wider."""
     colour: Amount = 1.0
@@ -80,6 +82,8 @@ class Recipe:
     """The sources whose labellers place the 2-D points a little differently than we want them."""
     hard_negatives: str | None = None
     """A detector whose false detections in the training scenes teach the face score."""
+    teacher: str | None = None
+    """A landmark model that gives the scenes' faces, which have only boxes, their ROI and roll."""
     eyes: str | None = None
     """The eye model with which the trained model refines its lids and finds the pupils."""
     loss: Literal["sigmoid", "l2"] = "sigmoid"

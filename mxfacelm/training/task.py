@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mxfacelm.errors import Error
 from mxfacelm.evaluation import protocols
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.geometry.layouts import IBUG_68, Layout
 from mxfacelm.nets.base import Network
 from mxfacelm.nets.compat import Block
+from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import live_model
 from mxfacelm.training.data import Sampler, Samples
 from mxfacelm.vision.detectors import make_detector
+from mxfacelm.vision.finder import Finder
 from mxfacelm.vision.locators import make_locator
 
 
@@ -41,6 +44,14 @@ class Task:
     sampler: Sampler
     validate: Callable[[], float]
     """It returns the error on the held-out samples. Lower is better."""
+
+
+def load_teacher(name: str) -> Finder:
+    """Return a finder around the named landmark model, with which to label faces."""
+    model = store.load(name)
+    if model.kind != "points":
+        raise Error(f"{name}: this is not a model of the kind of `lite` or `accurate`")
+    return Finder(make_detector(store.load("detector")), make_locator(model))
 
 
 def landmark_error(net: Network, data: Data, layout: Layout) -> Callable[[], float]:

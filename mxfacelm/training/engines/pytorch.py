@@ -5,7 +5,7 @@ It serves the GPUs that MXNet can't drive. In bfloat16 it is also faster on rece
 
 import ast
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,11 @@ class Graph:
                 raise Error(f"the torch engine has no operator {node['op']}: use the mxnet engine")
             attributes = node.get("attrs", {}).items()
             node["attrs"] = {k: _attribute(v) for k, v in attributes if not k.startswith("__")}
+
+    @staticmethod
+    def named[T](inputs: Iterable[T]) -> dict[str, T]:
+        """Return an objective's inputs under the names that they have in its graph."""
+        return {f"input{i}": value for i, value in enumerate(inputs)}
 
     def __call__(self, variables: dict[str, torch.Tensor]) -> torch.Tensor:
         """Return the graph's first output, given its inputs and parameters by name."""
@@ -77,8 +82,7 @@ class TorchEngine:
             if device.type == "cuda" and device.index >= torch.cuda.device_count():
                 raise Error(f"GPU {device.index} is missing, or PyTorch can't use its driver")
         self.devices = devices
-        self.inputs = [f"input{i}" for i in range(inputs)]
-        symbol = objective(*map(mx.sym.var, self.inputs))
+        symbol = objective(*map(mx.sym.var, Graph.named(range(inputs))))
         self.graph, self.statistics = Graph(symbol, bfloat16), symbol.list_auxiliary_states()
         self.parameters = dict(objective.collect_params().items())
         self.learned = [name for name, p in self.parameters.items() if p.grad_req != "null"]
@@ -89,7 +93,7 @@ class TorchEngine:
         losses, copies = [], []
         for part, device in zip(split_batch(batch, len(self.devices)), self.devices, strict=True):
             fixed = {name: array for name, array in arrays.items() if name not in weights}
-            fixed |= dict(zip(self.inputs, part, strict=True))
+            fixed |= Graph.named(part)
             variables = {name: torch.tensor(array, device=device) for name, array in fixed.items()}
             variables |= {name: weight.to(device) for name, weight in weights.items()}
             with torch.device(device) if device != "cpu" else torch.enable_grad():
