@@ -4,6 +4,7 @@ Gluon's own `save_states` pickles, and loading a pickle can run code, so it is n
 """
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,27 @@ type Curve = list[tuple[float, float, float, float]]
 """For each finished epoch: its last step, mean loss, validation error, and seconds of training."""
 
 
-def _moments(state: Any) -> list[mx.nd.NDArray]:
+def _listed(state: Any) -> list[mx.nd.NDArray]:
     """Return an optimizer's state for one parameter as a list of arrays."""
     return [] if state is None else list(state) if isinstance(state, tuple) else [state]
+
+
+def moments(trainer: gluon.Trainer, parameter: gluon.Parameter) -> list[np.ndarray]:
+    """Return the optimizer's state for a parameter. It has none before its first step."""
+    state = trainer._updaters[0].states.get(trainer._param2idx[parameter.name])
+    return [moment.asnumpy() for moment in _listed(state)]
+
+
+def set_moments(
+    trainer: gluon.Trainer, parameter: gluon.Parameter, arrays: Sequence[np.ndarray]
+) -> None:
+    """Set the optimizer's state for a parameter on every context, from the first of the arrays."""
+    index = trainer._param2idx[parameter.name]
+    for updater, weight in zip(trainer._updaters, parameter.list_data(), strict=True):
+        updater.states[index] = trainer.optimizer.create_state(index, weight)
+        updater.states_synced[index] = True
+        for moment, array in zip(_listed(updater.states[index]), arrays, strict=False):
+            moment[:] = array
 
 
 def _parameters(task: Task) -> dict[str, gluon.Parameter]:
@@ -39,9 +58,8 @@ def save(path: Path, task: Task, trainer: gluon.Trainer, step: int, curve: Curve
     arrays = {"format": np.array(FORMAT), "step": np.array(step), "curve": np.array(curve)}
     for name, parameter in _parameters(task).items():
         arrays[f"parameter/{name}"] = parameter.list_data()[0].asnumpy()
-        state = trainer._updaters[0].states.get(trainer._param2idx[parameter.name])
-        for i, moment in enumerate(_moments(state)):
-            arrays[f"moment{i}/{name}"] = moment.asnumpy()
+        for i, moment in enumerate(moments(trainer, parameter)):
+            arrays[f"moment{i}/{name}"] = moment
     with atomic(path) as draft:
         np.savez(draft, **arrays)
 
@@ -72,13 +90,7 @@ def load(path: Path, task: Task, trainer: gluon.Trainer) -> tuple[int, Curve]:
         if name.startswith(LOSS_PREFIX) and f"parameter/{name}" not in arrays:
             continue  # The run began before its loss had this parameter.
         parameter.set_data(mx.nd.array(arrays[f"parameter/{name}"]))
-        if f"moment0/{name}" not in arrays:
-            continue
-        index = trainer._param2idx[parameter.name]
-        for updater, weight in zip(trainer._updaters, parameter.list_data(), strict=True):
-            updater.states[index] = trainer.optimizer.create_state(index, weight)
-            updater.states_synced[index] = True
-            for i, moment in enumerate(_moments(updater.states[index])):
-                moment[:] = arrays[f"moment{i}/{name}"]
+        if keys := [key for i in range(2) if (key := f"moment{i}/{name}") in arrays]:
+            set_moments(trainer, parameter, [arrays[key] for key in keys])
     trainer.optimizer.begin_num_update = trainer.optimizer.num_update = int(arrays["step"])
     return int(arrays["step"]), [tuple(row) for row in arrays["curve"].tolist()]

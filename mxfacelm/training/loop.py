@@ -15,6 +15,7 @@ from mxfacelm.training.batches import batches
 from mxfacelm.training.engines import Hardware
 from mxfacelm.training.optimizers import make_optimizer
 from mxfacelm.training.recipe import Recipe
+from mxfacelm.training.steps import make_stepper
 from mxfacelm.training.task import Task
 
 CHECKPOINT = "checkpoint.npz"
@@ -53,7 +54,7 @@ def fit(
     path, leader = folder / CHECKPOINT, store.rank == 0
     done, curve = checkpoint.load(path, task, trainer) if path.exists() else (0, [])
     share_first_weights(trainer, store)
-    engine = hardware.start(task.objective, task.sampler(0, np.random.default_rng(0)))
+    stepper = make_stepper(task, trainer, recipe, hardware)
     per_epoch = math.ceil((recipe.epoch_size or len(task.sampler)) / recipe.batch)
     total = per_epoch * recipe.epochs
     size = recipe.batch
@@ -70,17 +71,17 @@ def fit(
             # Faster R-CNN samples regions with MXNet's generator. A seed for each step makes a
             # resumed run draw what an unbroken one would.
             mx.random.seed(hash((recipe.seed, step, store.rank)) % 2**31)
-            trainer.set_learning_rate(recipe.rate((step - 1) / total))
-            recent.append(float(engine(batch).mean()))
+            recent.append(stepper.step(batch, recipe.rate((step - 1) / total)))
             if not math.isfinite(recent[-1]):
                 raise Error(f"the loss is {recent[-1]} at step {step}: lower the learning rate")
-            trainer.step(recipe.batch, ignore_stale_grad=True)
             now = time.monotonic()
-            if leader and step % per_epoch == 0:
+            if not leader or (step % per_epoch and now - saved < CHECKPOINT_SECONDS):
+                continue
+            stepper.publish()
+            if step % per_epoch == 0:
                 curve.append((step, float(np.mean(recent)), task.validate(), now - began))
                 bar.set_postfix(loss=curve[-1][1], validation=curve[-1][2])
                 recent, began = [], time.monotonic()
-            if leader and (step % per_epoch == 0 or now - saved > CHECKPOINT_SECONDS):
-                checkpoint.save(path, task, trainer, step, curve)
-                saved = now
+            checkpoint.save(path, task, trainer, step, curve)
+            saved = time.monotonic()
     return curve

@@ -5,12 +5,15 @@ import pytest
 
 from mxfacelm import Error
 from mxfacelm.nets.compat import gluon, mx
+from mxfacelm.training import checkpoint
 from mxfacelm.training.batches import make_batch
 from mxfacelm.training.data import Samples
 from mxfacelm.training.engines import Hardware
 from mxfacelm.training.engines.pytorch import TorchEngine
+from mxfacelm.training.optimizers import make_optimizer
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.run import make_task
+from mxfacelm.training.steps import ResidentStepper, make_stepper
 from mxfacelm.training.task import Data
 
 SMALL = {"size": 32, "stacks": 2, "levels": 1, "channels": 64, "inner": 32}
@@ -66,6 +69,32 @@ def test_bfloat16_and_two_devices_stay_near_one_device_in_float(portraits, rocke
     assert half[0] == pytest.approx(plain[0], rel=0.1) and (half[0] != plain[0]).any()
     assert two[0].mean() == pytest.approx(plain[0].mean(), rel=0.1)
     assert np.corrcoef(flat(half[1]), flat(plain[1]))[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon", "sgd"])
+def test_resident_steps_continue_gluons_and_leave_its_checkpoint(optimizer, portraits, tmp_path):
+    recipe = replace(CASES["eyes"], optimizer=optimizer, batch=8)
+
+    def checkpoint_after(resident):
+        task = make_task(recipe, Data(Samples(portraits), Samples([])), [mx.cpu()])
+        trainer = gluon.Trainer(task.objective.collect_params(), make_optimizer(recipe))
+        stepper = make_stepper(task, trainer, recipe, Hardware(engine="torch"))
+        for step in range(4):
+            if resident and step == 2:
+                stepper = ResidentStepper(task, trainer, recipe, "cpu", False)
+            if step == 2:
+                checkpoint.save(tmp_path / "before.npz", task, trainer, step, [])
+            stepper.step(make_batch(task.sampler, range(8 * step, 8 * step + 8), 0), 1e-3)
+        stepper.publish()
+        checkpoint.save(tmp_path / "after.npz", task, trainer, 4, [])
+        return dict(np.load(tmp_path / "after.npz"))
+
+    ours, theirs = checkpoint_after(False), checkpoint_after(True)
+    before = dict(np.load(tmp_path / "before.npz"))
+    assert theirs.keys() == ours.keys()
+    for name in (name for name in ours if "/" in name):
+        change = np.linalg.norm(ours[name] - before[name])
+        assert np.linalg.norm(theirs[name] - ours[name]) <= 0.03 * change + 1e-6, name
 
 
 def test_what_an_engine_cannot_do_is_named(portraits):

@@ -66,6 +66,16 @@ class Graph:
         return LAYERS[name](*inputs, **node["attrs"])
 
 
+def traced(objective: Block, inputs: int, devices: Sequence[str]) -> mx.sym.Symbol:
+    """Return the symbol of an objective with this many inputs, if the devices can run it."""
+    if not isinstance(objective, HybridBlock):
+        raise Error("this network is not one static graph, so it needs the mxnet engine")
+    for device in map(torch.device, devices):
+        if device.type == "cuda" and device.index >= torch.cuda.device_count():
+            raise Error(f"GPU {device.index} is missing, or PyTorch can't use its driver")
+    return objective(*map(mx.sym.var, Graph.named(range(inputs))))
+
+
 class TorchEngine:
     """An `Engine` for parameters that MXNet holds on the CPU, where its optimizer updates them.
 
@@ -76,13 +86,7 @@ class TorchEngine:
     def __init__(
         self, objective: Block, inputs: int, devices: Sequence[str], bfloat16: bool
     ) -> None:
-        if not isinstance(objective, HybridBlock):
-            raise Error("this network is not one static graph, so it needs the mxnet engine")
-        for device in map(torch.device, devices):
-            if device.type == "cuda" and device.index >= torch.cuda.device_count():
-                raise Error(f"GPU {device.index} is missing, or PyTorch can't use its driver")
-        self.devices = devices
-        symbol = objective(*map(mx.sym.var, Graph.named(range(inputs))))
+        self.devices, symbol = devices, traced(objective, inputs, devices)
         self.graph, self.statistics = Graph(symbol, bfloat16), symbol.list_auxiliary_states()
         self.parameters = dict(objective.collect_params().items())
         self.learned = [name for name, p in self.parameters.items() if p.grad_req != "null"]
