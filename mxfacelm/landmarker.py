@@ -13,9 +13,9 @@ import numpy as np
 from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.inputs.exposure import exposures
 from mxfacelm.inputs.frames import Frame
-from mxfacelm.inputs.images import ImageSource, read_image
+from mxfacelm.inputs.images import ImageSource, open_photo
+from mxfacelm.photo_search import PhotoSearch
 from mxfacelm.runtime import store
 from mxfacelm.tracking.dtd import DTD
 from mxfacelm.tracking.flow import FlowTracker
@@ -93,8 +93,8 @@ class _Arguments:
     max_faces: int | None
     min_score: float | None
 
-    def load(self) -> tuple[Finder, str]:
-        """Return the finder, and the fingerprint of its weights."""
+    def load(self) -> tuple[PhotoSearch, str]:
+        """Return the search, and the fingerprint of its weights."""
         landmarks = store.load(self.model, self.device, self.threads)
         fingerprint = landmarks.fingerprint
         if self.detector == "viola-jones":
@@ -104,16 +104,17 @@ class _Arguments:
             weights = store.load(name, self.device, self.threads)
             detector, fingerprint = make_detector(weights), fingerprint + weights.fingerprint
         limits = self.min_face, self.max_faces, self.min_score
-        return Finder(detector, make_locator(landmarks), *limits), fingerprint
+        finder = Finder(detector, make_locator(landmarks), *limits)
+        return PhotoSearch(finder, landmarks.size), fingerprint
 
 
 @lru_cache(maxsize=4)
-def _reloaded(arguments: _Arguments, fingerprint: str) -> Finder:
-    """Load an unpickled landmarker's finder, only once though a pool sends it with every task."""
-    finder, found = arguments.load()
+def _reloaded(arguments: _Arguments, fingerprint: str) -> PhotoSearch:
+    """Load an unpickled landmarker's search, only once though a pool sends it with every task."""
+    search, found = arguments.load()
     if found != fingerprint:
         raise Error("the weights have changed since this Landmarker was pickled: make a new one")
-    return finder
+    return search
 
 
 class Landmarker:
@@ -154,7 +155,7 @@ class Landmarker:
             _count(max_faces, MAX_FACES, "the limit on faces"),
             _number(min_score, 0, 1, "the lowest score must be a number from 0 to 1"),
         )
-        self.finder, self.fingerprint = arguments.load()
+        self._search, self.fingerprint = arguments.load()
         """The fingerprint changes with the weights."""
         self.layout = self.finder.layout
         self.num_points = len(self.layout)
@@ -164,12 +165,17 @@ class Landmarker:
             detector=detector if detector == "viola-jones" else store.portable(arguments.detector),
         )
 
+    @property
+    def finder(self) -> Finder:
+        """The detector and the locator."""
+        return self._search.finder
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "finder"}
+        return {name: value for name, value in vars(self).items() if name != "_search"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.finder = _reloaded(self._arguments, self.fingerprint)
+        self._search = _reloaded(self._arguments, self.fingerprint)
 
     def detect(self, image: ImageSource, bgr: bool = False, boxes: Any = None) -> Faces:
         """Return the faces in a path, encoded bytes, a file object, a PIL image or an RGB array.
@@ -177,13 +183,10 @@ class Landmarker:
         `bgr` says that an array is in OpenCV's channel order. With `boxes`, which are rows of
         x0, y0, x1, y1 or dlib's rectangles, there is no search: each gives one face, in order.
         """
-        pictures = exposures(read_image(image, checked_flag(bgr, "bgr")))
+        photo = open_photo(image, checked_flag(bgr, "bgr"))
         if boxes is not None:
-            return self.finder.in_boxes(next(pictures), checked_boxes(boxes))
-        for picture in pictures:
-            if faces := self.finder.find(picture):
-                break
-        return faces
+            return self._search.in_boxes(photo, checked_boxes(boxes))
+        return self._search.find(photo)
 
     def tracker(self, kind: str = "flow", smooth: bool = True, boxes: Any = None) -> Tracker:
         """Return a tracker for frames that the caller has. `boxes` are the first frame's faces."""

@@ -10,7 +10,9 @@ from mxfacelm.inputs.pixels import to_rgb
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-type ImageSource = str | os.PathLike[str] | bytes | BinaryIO | np.ndarray | Image
+    from mxfacelm.inputs.jpeg import LargeJpeg
+
+type ImageSource = str | os.PathLike[str] | bytes | BinaryIO | np.ndarray | Image | LargeJpeg
 
 
 def read_image(source: ImageSource, bgr: bool = False) -> np.ndarray:
@@ -21,12 +23,20 @@ def read_image(source: ImageSource, bgr: bool = False) -> np.ndarray:
     this gives the first. `bgr` says that an array is in OpenCV's channel order; files and PIL
     images know their own. An array that is already right is returned without a copy.
     """
+    photo = open_photo(source, bgr)
+    return photo if isinstance(photo, np.ndarray) else photo.image
+
+
+def open_photo(source: ImageSource, bgr: bool = False) -> np.ndarray | LargeJpeg:
+    """Return what `read_image` does, except that a large JPEG is not yet decoded."""
     if isinstance(source, np.ndarray):
         return to_rgb(source, bgr)
 
-    from mxfacelm.inputs import stills  # Callers with arrays need not wait for Pillow's import.
+    from mxfacelm.inputs import jpeg, stills  # Callers with arrays need not wait for Pillow.
 
+    if isinstance(source, jpeg.LargeJpeg):
+        return source
     if isinstance(source, stills.Image.Image):
         return stills.read_pil(source)
     with stills.PictureFile(source) as file:
-        return file.read(0)
+        return jpeg.read_lazily(file)

@@ -36,10 +36,11 @@ class PictureFile:
 
     `source` is a path, the file's bytes or a binary file object. Every fault raises `Error`.
     Files that share one `levels` are given the same bit depth, as the frames of a video should be.
+    `name` is what messages call the file, if not its own name.
     """
 
-    def __init__(self, source: object, levels: Levels | None = None) -> None:
-        self.name = _name_of(source)
+    def __init__(self, source: object, levels: Levels | None = None, name: str = "") -> None:
+        self.name = name or _name_of(source)
         self._levels = levels or Levels()
         self._directories: list[tiff.Directory] = []
         self.is_whole = True
@@ -79,6 +80,44 @@ class PictureFile:
     def duration(self) -> float:
         """The seconds for which an animation shows the picture that was read last."""
         return self._image.info.get("duration", 0) / 1000
+
+    @property
+    def is_jpeg(self) -> bool:
+        """True for a JPEG, with or without previews and depth maps."""
+        return self.format in ("JPEG", "MPO")
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """A JPEG's width and height, before `orientation` is applied."""
+        with _explained(self.name):
+            _check_size(*self._image.size)
+        return self._image.size
+
+    @property
+    def orientation(self) -> Orientation:
+        """How a JPEG is turned for display."""
+        return _orientation(self._image)
+
+    def content(self) -> bytes:
+        """Return the whole file."""
+        with _explained(self.name):
+            self._file.seek(0)
+            return self._file.read()
+
+    def read_reduced(self, factor: int) -> np.ndarray | None:
+        """Return a JPEG as `read` does, but 2, 4 or 8 times smaller. It can then not be read whole.
+
+        The result is None for a lossless JPEG, and for a damaged one, which `read` should judge.
+        """
+        width, height = self._image.size
+        if self._image.draft(None, (width // factor, height // factor)) is None:
+            return None
+        with _explained(self.name):
+            try:
+                self._image.load()
+            except OSError:
+                return None
+        return self.read(0)
 
     def read(self, page: int) -> np.ndarray:
         """Return a page or frame, counted from 0, as upright RGB uint8 (H, W, 3)."""
@@ -147,7 +186,7 @@ class PictureFile:
             try:
                 samples = _pillow_samples(image)
             except OSError:
-                whole = _without_end_marker(self._file) if self.format in ("JPEG", "MPO") else None
+                whole = _without_end_marker(self.content()) if self.is_jpeg else None
                 if whole is None:
                     raise
                 samples = whole
@@ -224,14 +263,13 @@ def _orientation(image: Image.Image) -> Orientation:
         return Orientation()
 
 
-def _without_end_marker(file: BinaryIO) -> np.ndarray | None:
+def _without_end_marker(content: bytes) -> np.ndarray | None:
     """Decode a JPEG that lacks its end marker, or return None if pixels are missing too.
 
     Given the marker, libjpeg silently makes up whatever is missing. So we decode twice, the second
     time with filler before the marker: the filler changes the picture only if it was incomplete.
     """
-    file.seek(0)
-    data, end = file.read().removesuffix(b"\xff"), b"\xff\xd9"
+    data, end = content.removesuffix(b"\xff"), b"\xff\xd9"
     restarts = [bytes([0xFF, 0xD0 + number]) for number in range(8)]
     filler = (b"\x5a\xa5\x33" * 20).join([b"", *restarts, b""])
     plain, filled = (

@@ -14,7 +14,7 @@ import cv2
 import mxfacelm
 from mxfacelm.common.command import describe
 from mxfacelm.errors import Error
-from mxfacelm.inputs.images import read_image
+from mxfacelm.inputs.images import open_photo
 from mxfacelm.inputs.kinds import kind_of
 from mxfacelm.inputs.video import Frame, Video
 from mxfacelm.jobs.claims import Claim
@@ -163,9 +163,9 @@ class Worker:
         return Outcome(status, fault, count, with_faces, b"".join(lines))
 
     def _detect(self, task: Task) -> Iterator[Frame]:
-        image = read_image(str(task.source))
-        faces = self._landmarker.detect(image, boxes=self._settings.search.boxes)
-        yield Frame(0, 0.0, image, faces)
+        photo = open_photo(str(task.source))
+        faces = self._landmarker.detect(photo, boxes=self._settings.search.boxes)
+        yield Frame(0, 0.0, photo, faces)
 
     def _track(self, video: Video) -> Iterator[Frame]:
         tracking, boxes = self._settings.tracking, self._settings.search.boxes

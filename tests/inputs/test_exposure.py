@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mxfacelm import Landmarker
-from mxfacelm.inputs.exposure import exposures
+from mxfacelm.inputs.exposure import brightened, gains
 from tests.inputs.variants import RGB
 
 
@@ -12,13 +12,13 @@ def landmarker():
 
 
 def test_an_ordinary_photo_is_searched_once_as_it_is():
-    (only,) = exposures(RGB)
-    assert only is RGB
+    (only,) = gains(RGB)
+    assert brightened(RGB, only) is RGB
 
 
 def test_a_lit_face_on_black_is_not_overexposed():
     stage = np.pad(RGB, [(600, 600), (600, 600), (0, 0)], constant_values=3)
-    assert next(exposures(stage)) is stage
+    assert next(gains(stage)) == 1
 
 
 @pytest.mark.parametrize("lamp", [False, True])
