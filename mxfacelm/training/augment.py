@@ -81,7 +81,8 @@ def degrade(image: np.ndarray, rng: Generator, how: Augmentation) -> np.ndarray:
         image = cv2.LUT(image, (curve * (0.3 if rng.random() < 0.25 else 1)).astype(np.uint8))
     if rng.random() < how.blur:
         sides = len(image) * np.exp(rng.uniform(-1.6, -0.2) + rng.normal(0, 0.15, 2))
-        small = cv2.resize(cv2.blur(image, (2 + len(image) // 80 | 1,) * 2), sides.astype(int))
+        blurred = cv2.blur(image, (2 + len(image) // 80 | 1,) * 2)
+        small = cv2.resize(blurred, sides.astype(int).tolist())
         image = cv2.resize(small, image.shape[1::-1])
     elif rng.random() < how.sharpen:
         amount = rng.uniform(0.3, 1.2)

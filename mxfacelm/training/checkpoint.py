@@ -61,7 +61,7 @@ def save(path: Path, task: Task, trainer: gluon.Trainer, step: int, curve: Curve
         for i, moment in enumerate(moments(trainer, parameter)):
             arrays[f"moment{i}/{name}"] = moment
     with atomic(path) as draft:
-        np.savez(draft, **arrays)
+        np.savez(draft, allow_pickle=False, **arrays)
 
 
 def _read(path: Path) -> dict[str, np.ndarray]:

@@ -57,7 +57,7 @@ def face_mask(
 ) -> np.ndarray:
     """Draw a medical or cloth mask over the nose, mouth and chin of 68 points."""
     size, down = _size(points), points[8] - points[27]
-    first = rng.integers(1, 4)
+    first = int(rng.integers(1, 4))
     top = points[27] + rng.uniform(0.15, 0.75) * (points[30] - points[27])
     if rng.random() < 0.1:  # Some people wear it under the nose.
         first, top = 3, points[33]
@@ -141,7 +141,8 @@ def hand(image: np.ndarray, points: np.ndarray, scenery: np.ndarray, rng: Genera
         finger = np.array([base, tip])
         _stroke(mask, finger, width)
         _stroke(flesh, finger + 0.5 * width * side, 0.15 * width, skin * rng.uniform(0.45, 0.8))
-    _paint(image, flesh // 3, np.roll(mask, rng.integers(-3, 4, 2), (0, 1)), 0.4)  # its shadow
+    shadow = np.roll(mask, rng.integers(-3, 4, 2).tolist(), (0, 1))
+    _paint(image, flesh // 3, shadow, 0.4)
     return _paint(image, flesh, mask)
 
 

@@ -98,9 +98,10 @@ def train(
     sets = [Records(path) for path in data]
     recipe, init = with_point_count(recipe, sets), init and str(store.portable(init))
     if recipe.eyes:
-        recipe = replace(recipe, eyes=str(store.portable(recipe.eyes)))
-        if store.load(recipe.eyes).kind != "eyes":
-            raise Error(f"{recipe.eyes}: this is not an eye model")
+        eyes = str(store.portable(recipe.eyes))
+        if store.load(eyes).kind != "eyes":
+            raise Error(f"{eyes}: this is not an eye model")
+        recipe = replace(recipe, eyes=eyes)
     config = Config(recipe, [(s.title, len(s)) for s in sets], init, [str(s.folder) for s in sets])
     leader, resumed = sums.rank == 0, (folder / CHECKPOINT).exists()
     if leader:

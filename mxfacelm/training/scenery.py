@@ -81,7 +81,7 @@ class Scenery:
 
     def draw(self, patches: Sequence[np.ndarray], rng: Generator) -> np.ndarray:
         """Return a roughly placed crop (size, size, 3) of one of these patches."""
-        patch = patches[rng.integers(len(patches))]
+        patch = patches[int(rng.integers(len(patches)))]
         middle = (len(patch) - 1) / 2
         roi = Roi(middle, middle, len(patch) / CONTEXT, rng.normal(0, 0.25))
         image = crop(patch, jitter(roi, rng, 0.06, 0.12), self.size, cv2.BORDER_REFLECT)
