@@ -23,7 +23,8 @@ _PLANAR = {
 # ITU-T H.273's matrix codes: the shares of red and blue in luma. Untagged video is BT.601.
 _BT601, _BT2020 = (0.299, 0.114), (0.2627, 0.0593)
 _LUMA = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: _BT2020, 10: _BT2020}
-_YCGCO, _UNSPECIFIED = 8, 2
+_BT709, _UNSPECIFIED, _YCGCO = 1, 2, 8
+_ORDINARY_MATRICES = (_BT709, _UNSPECIFIED, 5, 6)  # The last two are BT.601.
 _SWSCALE_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)
 _FULL_RANGE = 2
 
@@ -96,7 +97,23 @@ class YuvPicture:
         self._bits, self._shift_x, self._shift_y = _PLANAR[name]
         full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
         self._transfer = frame.color_trc
-        self._matrix = _to_rgb_matrix(frame.colorspace, full_range)
+        self._colours = frame.colorspace, full_range
+        self._matrix = _to_rgb_matrix(*self._colours)
+        self.is_bt709 = frame.colorspace == _BT709
+        self.is_ordinary = (
+            name == "yuv420p"
+            and frame.colorspace in _ORDINARY_MATRICES
+            and not (full_range or self._transfer in (PQ, HLG) or height % 2 or width % 2)
+        )
+        """True for what every player takes: 8-bit 4:2:0 in limited range, BT.601 or BT.709."""
+
+    def displayed_planes(self) -> list[np.ndarray]:
+        """Return Y, U and V, turned upright. They must not be written to."""
+        return [self._orientation.apply(plane) for plane in self._planes]
+
+    def to_yuv(self, rgb: tuple[float, ...]) -> tuple[float, ...]:
+        """Return the Y, U and V that stand for an RGB colour in this picture."""
+        return _to_yuv(rgb, *self._colours)
 
     @cached_property
     def _planes(self) -> list[np.ndarray]:
@@ -128,6 +145,12 @@ class YuvPicture:
 
 def _in_srgb(image: np.ndarray, transfer: int) -> np.ndarray:
     return tone_mapped(image, transfer) if transfer in (PQ, HLG) else image
+
+
+@cache
+def _to_yuv(rgb: tuple[float, ...], colorspace: int, full_range: bool) -> tuple[float, ...]:
+    matrix = _to_rgb_matrix(colorspace, full_range)
+    return tuple(np.linalg.solve(matrix[:, :3], rgb - matrix[:, 3]).tolist())
 
 
 @cache

@@ -1,6 +1,7 @@
 """Landmarks drawn over a picture, anti-aliased and at sub-pixel positions."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import cv2
@@ -11,7 +12,7 @@ from mxfacelm.faces import Faces, checked_faces
 from mxfacelm.inputs.images import ImageSource, read_image
 
 type PointSet = Literal["2d", "3d"]
-type Colour = tuple[int, int, int]
+type Colour = tuple[float, ...]
 
 _FACE_COLOURS = [(0, 229, 255), (255, 214, 0), (118, 255, 3), (255, 110, 199), (255, 145, 0)]
 _WHITE, _BLACK, _RED, _GREEN = (255, 255, 255), (0, 0, 0), (255, 64, 64), (0, 255, 0)
@@ -21,6 +22,8 @@ _CIRCLE = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]  # OpenCV's own small circles 
 
 _SMALLEST_DOTTED_FACE = 70
 """In pixels. On a smaller face, dots would hide the lines."""
+_LABEL = 64, 16
+"""The width and height, in pixels, that the id of a tiny face may take."""
 _SHUT_EYE = 0.1
 """The aspect ratio under which the lids cover the pupil."""
 _FARTHEST_POINT = 1e6
@@ -55,36 +58,63 @@ def draw(
 
 
 def draw_in_place(
-    canvas: np.ndarray, faces: Faces, points: PointSet = "3d", *, ids: bool = False
+    canvas: np.ndarray,
+    faces: Faces,
+    points: PointSet = "3d",
+    *,
+    ids: bool = False,
+    origin: tuple[int, int] = (0, 0),
+    ink: Callable[[Colour], Colour] = tuple,
 ) -> np.ndarray:
-    """Draw as `draw` does, but on a writable RGB uint8 array itself, and return that array."""
+    """Draw as `draw` does, but on a writable uint8 array (H, W, 3) itself, and return that array.
+
+    The array may be the part of the picture that begins at `origin` (x, y). If it is not RGB, `ink`
+    converts an RGB colour to its channels.
+    """
     checked_faces(faces)
     if not isinstance(points, str) or points not in ("2d", "3d"):
         raise Error(f"the points to draw are '2d' or '3d', not {points!r}")
-    shapes = faces.points_2d if points == "2d" else faces.points[..., :2]
+    shapes = _shapes(faces, points) - origin
+    white, black, red, green = map(ink, (_WHITE, _BLACK, _RED, _GREEN))
     contours = [np.array(contour) for contour in faces.layout.contours]
     for i, (shape, number) in enumerate(zip(shapes, faces.ids.tolist(), strict=True)):
         known = _known(shape)
         if not known.any():
             continue
         (x0, y0), (x1, y1) = shape[known].min(0).tolist(), shape[known].max(0).tolist()
-        size, colour = max(x1 - x0, y1 - y0), _FACE_COLOURS[int(number) % len(_FACE_COLOURS)]
+        size, colour = max(x1 - x0, y1 - y0), ink(_FACE_COLOURS[int(number) % len(_FACE_COLOURS)])
         lines = [_fixed_point(shape[contour[known[contour]]]) for contour in contours]
         cv2.polylines(canvas, lines, False, colour, max(int(size / 170), 1), cv2.LINE_AA, _SHIFT)
         if size > _SMALLEST_DOTTED_FACE or not contours:
             # Without lines the dots are all there is to see, so the fewer, the larger.
             radius = size / (150 if contours else 11 * math.sqrt(len(shape)))
             doubtful = faces.confidence[i] < 0.5
-            _dots(canvas, shape[known & doubtful], radius, _RED)
-            _dots(canvas, shape[known & ~doubtful], radius, _WHITE)
-            pupils = faces.pupils[i]
+            _dots(canvas, shape[known & doubtful], radius, red)
+            _dots(canvas, shape[known & ~doubtful], radius, white)
+            pupils = faces.pupils[i] - origin
             if (shown := _known(pupils)).any():
                 _dots(
-                    canvas, pupils[shown & ~(faces.eye_openness[i] < _SHUT_EYE)], size / 90, _GREEN
+                    canvas, pupils[shown & ~(faces.eye_openness[i] < _SHUT_EYE)], size / 90, green
                 )
         if ids:
-            _label(canvas, str(number), x0, y0, max(size / 250, 0.4), colour)
+            _label(canvas, str(number), (x0, y0), max(size / 250, 0.4), colour, black)
     return canvas
+
+
+def drawn_box(face: Faces, points: PointSet) -> np.ndarray:
+    """Return a box x0, y0, x1, y1 that holds all that is drawn of one face, its id included."""
+    shape = np.concatenate([_shapes(face, points)[0], face.pupils[0]])
+    shape = shape[_known(shape)]
+    if not len(shape):
+        return np.zeros(4)
+    low, high = shape.min(0), shape.max(0)
+    size = (high - low).max()
+    margin, label_height = 0.1 * size + 4, 0.14 * size + 16
+    return np.concatenate([low - (margin, label_height), np.maximum(high + margin, low + _LABEL)])
+
+
+def _shapes(faces: Faces, points: PointSet) -> np.ndarray:
+    return faces.points_2d if points == "2d" else faces.points[..., :2]
 
 
 def _known(points: np.ndarray) -> np.ndarray:
@@ -101,9 +131,17 @@ def _dots(canvas: np.ndarray, centres: np.ndarray, radius: float, colour: Colour
         cv2.fillConvexPoly(canvas, outline, colour, cv2.LINE_AA, _SHIFT)
 
 
-def _label(canvas: np.ndarray, text: str, x: float, y: float, scale: float, colour: Colour) -> None:
-    """Write outlined text above (x, y), or lower if it would leave the picture."""
+def _label(
+    canvas: np.ndarray,
+    text: str,
+    corner: tuple[float, float],
+    scale: float,
+    colour: Colour,
+    edge: Colour,
+) -> None:
+    """Write outlined text above a corner, or lower if it would leave the picture."""
+    x, y = corner
     place = max(int(x), 0), max(int(y - 8 * scale), int(25 * scale))
-    for ink, outline in (_BLACK, 2), (colour, 0):
+    for ink, outline in (edge, 2), (colour, 0):
         weight = max(round(1.5 * scale), 1) + outline
         cv2.putText(canvas, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, weight, cv2.LINE_AA)

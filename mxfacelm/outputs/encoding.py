@@ -11,9 +11,14 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
+from mxfacelm.geometry.pictures import Picture
 from mxfacelm.inputs.frames import Frame
 from mxfacelm.inputs.video import Video
+from mxfacelm.inputs.yuv import YuvPicture
+from mxfacelm.outputs.drawing import PointSet, draw
+from mxfacelm.outputs.planes import drawn_planes
 from mxfacelm.outputs.sound import SoundEncoder
 
 _TICK = Fraction(1, 90_000)
@@ -26,25 +31,23 @@ _BACKLOG_FRAMES = 4
 _X264_OPTIONS = {
     "preset": "superfast",  # It is twice as fast as veryfast, for files a quarter larger.
     "crf": "21",
-    # OpenCV converts to BT.601 in limited range. Untold, players would assume BT.709 for HD.
-    "colorspace": "smpte170m",
     "color_range": "tv",
 }
 
 
 @contextmanager
 def mp4_writer(
-    path: Path, video: Video, render: Callable[[Frame], np.ndarray], threads: int | None = None
+    path: Path, video: Video, points: PointSet, threads: int | None = None
 ) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that hands a frame of `video` to a thread, which renders and encodes it.
+    """Yield a function that hands a frame of `video` to a thread, which draws and encodes it.
 
-    `render` turns a frame into an RGB image. The file keeps the video's timing and sound; if the
-    video was opened at a later `start`, the file begins there.
+    The file keeps the video's timing and sound. If the video was opened at a later `start`, the
+    file begins there.
     """
     backlog: deque[Future[None]] = deque()
 
     def write(frame: Frame) -> None:
-        backlog.append(thread.submit(lambda: encoder.write(render(frame), frame.time)))
+        backlog.append(thread.submit(encoder.write, frame, points))
         if len(backlog) > _BACKLOG_FRAMES:
             backlog.popleft().result()
 
@@ -70,26 +73,23 @@ class _Encoder:
         codec.thread_type, codec.thread_count = "AUTO", threads or 0
         self._period = round(1 / rate / _TICK)
         self._pts = -1
+        self._is_bt709 = False
+        self._reformatter = VideoReformatter()
         self._zero = video.start  # The source's time at which the overlay's clock reads 0.
         self._end = math.inf if video.end is None else video.end
         self._sound = video.sound and SoundEncoder(container, video.sound, self._zero)
 
-    def write(self, image: np.ndarray, time: float) -> None:
-        """Append an RGB image, which the source shows at `time` seconds."""
+    def write(self, frame: Frame, points: PointSet) -> None:
+        """Append a frame with its faces drawn on it."""
         if self._pts < 0:
-            scale = min(_LONGEST_SIDE / max(image.shape), 1)
-            sides = (max(round(side * scale), 1) for side in image.shape[:2])
-            # H.264 in 4:2:0 needs even sides.
-            self._codec.height, self._codec.width = (side + side % 2 for side in sides)
-        excess = time - self._zero - self._pts * float(_TICK) - _LONGEST_GAP
+            self._take_format(frame.picture)
+        excess = frame.time - self._zero - self._pts * float(_TICK) - _LONGEST_GAP
         if excess > 0:
             self._zero += excess
             if self._sound:
                 self._sound.shorten_gap(excess)
-        image = _fit(image, self._codec.width, self._codec.height)
-        planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
-        picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        self._pts = max(round((time - self._zero) / _TICK), self._pts + 1)
+        picture = self._drawn(frame, points)
+        self._pts = max(round((frame.time - self._zero) / _TICK), self._pts + 1)
         picture.pts, picture.time_base = self._pts, _TICK
         self._encode(picture)
         if self._sound:
@@ -102,6 +102,35 @@ class _Encoder:
         if self._sound:
             self._sound.write_until(self._end - self._zero)
             self._sound.finish()
+
+    def _take_format(self, first: Picture) -> None:
+        """Give the file the size of its first picture, and its colour matrix where that helps."""
+        scale = min(_LONGEST_SIDE / max(first.shape), 1)
+        sides = (max(round(side * scale), 1) for side in first.shape[:2])
+        # H.264 in 4:2:0 needs even sides.
+        self._codec.height, self._codec.width = (side + side % 2 for side in sides)
+        self._is_bt709 = isinstance(first, YuvPicture) and first.is_bt709
+        # Untold, players would assume BT.709 for HD.
+        self._codec.options["colorspace"] = "bt709" if self._is_bt709 else "smpte170m"
+
+    def _drawn(self, frame: Frame, points: PointSet) -> av.VideoFrame:
+        """Return the frame's overlay. Only a frame unlike the file's goes through RGB."""
+        picture, width, height = frame.picture, self._codec.width, self._codec.height
+        if (
+            isinstance(picture, YuvPicture)
+            and picture.is_ordinary
+            and picture.is_bt709 == self._is_bt709
+            and picture.shape[:2] == (height, width)
+        ):
+            return drawn_planes(picture, frame.faces, points)
+        image = _fit(draw(frame.image, frame.faces, points, ids=True), width, height)
+        return self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(image, "rgb24"),
+            format="yuv420p",
+            dst_colorspace="ITU709" if self._is_bt709 else "ITU601",
+            dst_color_range="MPEG",
+            threads=1,
+        )
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):

@@ -32,9 +32,7 @@ def writer(path: Path, subject: Subject) -> Iterator[Write]:
     else:
         from mxfacelm.outputs.encoding import mp4_writer
 
-        with mp4_writer(
-            path, subject.video, lambda frame: drawn(frame, subject.style), subject.threads
-        ) as write:
+        with mp4_writer(path, subject.video, subject.style.points, subject.threads) as write:
             yield write
 
 

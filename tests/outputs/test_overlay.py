@@ -8,10 +8,14 @@ import av
 import numpy as np
 import pytest
 
+from mxfacelm.geometry.pictures import resized
 from mxfacelm.inputs.images import read_image
+from mxfacelm.inputs.orientation import Orientation
 from mxfacelm.inputs.video import Frame, Video
-from mxfacelm.outputs.drawing import draw
+from mxfacelm.inputs.yuv import YuvPicture
+from mxfacelm.outputs.drawing import draw, drawn_box
 from mxfacelm.outputs.formats import Style
+from mxfacelm.outputs.planes import drawn_planes
 from tests.inputs.samples import difference, made_up_faces, pan, portrait, write_clip
 from tests.inputs.variants import RGB, VIDEO_FILES
 from tests.outputs.writing import write
@@ -51,6 +55,42 @@ def test_a_videos_overlay_is_upright_h264_that_starts_playing_at_once(name, tmp_
     with av.open(str(path)) as file:
         codec = file.streams.video[0].codec_context
         assert (codec.name, codec.pix_fmt, file.duration) == ("h264", "yuv420p", 120_000)
+
+
+@pytest.mark.parametrize("name", ["plain.mp4", "bt709.mp4", "turned90.mp4", "mirrored.mp4"])
+@pytest.mark.parametrize("shift", [0, 61, -75, 900, np.nan])
+def test_drawing_on_the_planes_is_like_drawing_in_rgb(name, shift, tmp_path):
+    VIDEO_FILES[name][0](tmp_path / name)
+    with Video(tmp_path / name) as video:
+        frame = next(iter(video))
+    faces = made_up_faces(2)
+    faces = replace(faces, points=faces.points + shift, pupils=faces.pupils + shift)
+    planes, before = drawn_planes(frame.picture, faces, "3d"), frame.image
+    planes.colorspace = 1 if frame.picture.is_bt709 else 6
+    overlay = resized(YuvPicture(planes, Orientation()), 1)
+    expected = draw(before, faces, ids=True)
+    assert difference(overlay, expected) < 0.2 + difference(before, expected) / 2
+    assert np.array_equal(resized(frame.picture, 1), before)
+
+
+@pytest.mark.parametrize("scale", [0.05, 0.5, 4])
+@pytest.mark.parametrize("corner", [-3, 300])
+def test_a_faces_box_holds_all_that_is_drawn_of_it(scale, corner):
+    face = made_up_faces(1)
+    points, pupils = (corner + scale * (each - 40) for each in (face.points, face.pupils))
+    face = replace(face, points=points, pupils=pupils, ids=np.array([8888]))
+    canvas = draw(np.zeros((1200, 1200, 3), np.uint8), face, ids=True)
+    x0, y0, x1, y1 = drawn_box(face, "3d").clip(0).astype(int)
+    assert canvas[y0:y1, x0:x1].sum() == canvas.sum() > 0
+
+
+@pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv444p"])
+@pytest.mark.parametrize(("matrix", "tag"), [("ITU601", "smpte170m"), ("ITU709", "bt709")])
+def test_the_overlay_keeps_strong_colours(pix_fmt, matrix, tag, tmp_path):
+    green = np.full((64, 64, 3), (30, 200, 60), np.uint8)
+    colour = {"colour": {"dst_colorspace": matrix}, "options": {"colorspace": tag}}
+    _, (frame,) = overlay_of(write_clip(tmp_path / "a.mp4", [green], pix_fmt=pix_fmt, **colour))
+    assert difference(frame.image, green) < 3
 
 
 def test_the_overlay_keeps_a_variable_frame_rate(tmp_path):
