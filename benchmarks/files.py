@@ -65,10 +65,14 @@ def write_portraits(folder: Path, total: int) -> Path:
     return _write_photos(folder, scenes.swaying((450, 450), 1, RATE), total)
 
 
-def write_large_photos(folder: Path, total: int) -> Path:
-    """Write a folder of 12-megapixel photos of six faces. Noise gives them a real photo's size."""
+def write_large_photos(folder: Path, total: int, face: int) -> Path:
+    """Write a folder of 12-megapixel photos of six faces that are `face` pixels in size.
+
+    Noise gives the files a real photo's length.
+    """
     size = (4000, 3000)
-    return _write_photos(folder, scenes.noisy(scenes.scene(size, scenes.crowd(size, 6)), 1), total)
+    heads = [(who, x, y, face) for who, x, y, _ in scenes.crowd(size, 6)]
+    return _write_photos(folder, scenes.noisy(scenes.scene(size, heads), 1), total)
 
 
 def write_faces(path: Path, total: int) -> Path:
