@@ -72,11 +72,17 @@ class Origin:
         old = Path(earlier.path)
         gone = not os.path.lexists(old) and not sources.numbered_files(old)
         same_way = self.relative_path is not None and self.relative_path == earlier.relative_path
+        if earlier.sample is None:  # Receipts of format 1 hold neither a sample nor the way.
+            return self.version == earlier.version and (gone or self._is_copy_of(earlier))
         if gone == same_way:
             return gone
-        if earlier.sample is None:  # Receipts of format 1 hold no sample.
-            return self.version == earlier.version
         return self.sampled().sample == earlier.sample
+
+    def _is_copy_of(self, other: Origin) -> bool:
+        """Return whether the other input, as it is now, has this one's content."""
+        with suppress(OSError, IndexError):  # The other path may no longer lead to a readable file.
+            return self.sampled().sample == other.sampled().sample
+        return False
 
 
 def _files(path: Path) -> list[Path]:

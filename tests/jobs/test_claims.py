@@ -205,6 +205,16 @@ def test_results_of_release_0_2_are_all_written_again_without_twins(project):
     assert contents(f"{project}/out") == contents("fresh")
 
 
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_a_copied_project_of_release_0_2_gets_twins_only_for_another_input(is_the_same):
+    folder_of_release_0_2()
+    shutil.copytree("p", "copy")
+    if not is_the_same:  # Its size and its time stay.
+        Path("p/a.jpg").write_bytes(Path("p/a.jpg").read_bytes()[::-1])
+    assert run("copy/a.jpg", "-o", "copy/out", "--format", "json") == 0
+    assert Path("copy/out/a.jpg~2.json").exists() != is_the_same
+
+
 def test_a_receipt_of_release_0_2_vouches_only_for_listed_files_that_are_no_newer():
     folder_of_release_0_2()
     later = Path("p/out/.mxfacelm/a.jpg.receipt").stat().st_mtime + 5

@@ -172,6 +172,7 @@ def test_a_config_of_format_1_keeps_its_names_and_defaults(records, tmp_path):
     assert recipe.options["widths"] == [32, 64, 128, 160, 192] and not recipe.options["points_2d"]
 
 
+@pytest.mark.filterwarnings("error:.* is not used by any computation")
 def test_a_run_of_format_1_resumes_by_its_own_config(records, portraits, tmp_path):
     schedule = {"epochs": 1, "epoch_size": 4, "batch": 2, "validation": 0}
     write_format_1(tmp_path, records, network="lite", loss="", augmentation={}, **schedule)

@@ -1,6 +1,7 @@
 """The task of `lite` and `accurate`: 3-D and 2-D points, their confidence, and the face score."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -152,6 +153,8 @@ class PointsObjective(Objective):
         self.gaps = self.params.get_constant("gaps", upper - lower)
         shape = (3 * count, max(len(recipe.corrected_sources), 1))
         self.offsets = self.params.get("offsets", shape=shape, init=mx.init.Zero())
+        if "points_2d" not in net.outputs:  # The offsets are then idle, which Gluon would report.
+            warnings.filterwarnings("ignore", ".* is not used by any computation")
 
     def hybrid_forward(
         self, F: Any, images: Tensor, truth: Tensor, notes: Tensor, is_face: Tensor,
