@@ -74,6 +74,7 @@ setup(
         "dev": [
             "hypothesis>=6.179",
             "import-linter>=2.18",
+            "motmetrics>=1.4",
             "mypy>=2.5",
             "psutil>=7.2",
             "pyinstaller>=6.22",

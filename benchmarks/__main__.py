@@ -9,11 +9,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import commands, detection, drawing, networks, python_api
+from benchmarks import commands, detection, drawing, ids, networks, python_api
 
 SECTIONS = {
     "speed": "Milliseconds a picture (faces found)",
     "steadiness": "Steadiness, in percent of face size",
+    "ids": "Ids",
     "detection": "Detection",
     "networks": "Milliseconds a face, on one thread",
     "drawing": "Milliseconds to draw and to align",
@@ -32,6 +33,7 @@ def main() -> None:
     add("--yunet", help="YuNet's ONNX file, from OpenCV's model zoo")
     add("--tddfa", help="3DDFA_V2's mb1_120x120.onnx")
     add("--wider", type=Path, help="a record set of WIDER FACE, to score detection on")
+    add("--faces", type=Path, help="a record set of faces, to make clips that try the ids")
     add("--clips", nargs="+", default=[], metavar="PATH[:LIMIT]", help="your own videos")
     add("--photos", nargs="+", default=[], metavar="FOLDER[:LIMIT]", help="your own JPEG photos")
     add("--only", nargs="+", choices=SECTIONS, default=SECTIONS, help="default: all")
@@ -43,6 +45,7 @@ def main() -> None:
         rows: dict[str, Iterable[dict[str, str]]] = {
             "speed": python_api.speed_rows(peers, args.photos, args.clips, args.yunet),
             "steadiness": python_api.steadiness_rows(peers),
+            "ids": ids.id_rows(args.faces, args.clips),
             "detection": detection.detection_rows(args.wider, args.yunet),
             "networks": networks.network_rows(peers, args.tddfa),
             "drawing": drawing.drawing_rows(),

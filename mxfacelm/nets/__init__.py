@@ -32,6 +32,7 @@ MODELS = {
         "lite:LiteLandmarks", size=160, widths=(32, 64, 160, 224, 288), pairs=(2, 2, 3, 2)
     ),
     "eyes": _network("lite:EyeNet"),
+    "appearance": _network("appearance:AppearanceNet"),
     "detector": _network("lite:LiteDetector"),
     "cascade": _network("cascade:Cascade"),
     "faster-rcnn": _network("faster_rcnn:FasterRcnn"),

@@ -59,3 +59,11 @@ def distance(a: np.ndarray, b: np.ndarray) -> float:
     """Return one minus two descriptors' correlation: 0 if equal, and about 1 if unrelated."""
     difference = a - b
     return float(difference.dot(difference)) / 2
+
+
+THUMBNAIL_SIDE = 0.75
+
+
+def unit_vectors(rows: np.ndarray) -> np.ndarray:
+    """Return the rows (N, D) scaled to length 1."""
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)

@@ -80,6 +80,8 @@ class Recipe:
     A source that is not listed has weight 1."""
     corrected_sources: tuple[str, ...] = ()
     """The sources whose labellers place the 2-D points a little differently than we want them."""
+    person_sources: tuple[str, ...] = ()
+    """The sources in which each group of faces shows one person."""
     hard_negatives: str | None = None
     """A detector whose false detections in the training scenes teach the face score."""
     teacher: str | None = None

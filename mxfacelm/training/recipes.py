@@ -135,6 +135,23 @@ EYES = Recipe(
 )
 """The network that refines the lids and finds the pupils."""
 
+APPEARANCE = Recipe(
+    "appearance",
+    optimizer="muon",
+    learning_rate=4e-3,
+    weight_decay=0.05,
+    batch=256,
+    epochs=8,
+    epoch_size=64_000,
+    augmentation=Augmentation(
+        rotation=4.0, shift=0.03, zoom=0.05, colour=0.9, blur=0.25, noise=0.3, occlusion=0.15
+    ),
+    source_weights={"kdef": 1.5, "300w_lp_ibug": 1.5, "yawns": 0.1},
+    person_sources=("kdef", "300w_lp_ibug"),
+    quantize=True,
+)
+"""The network with which the tracker tells one face from another."""
+
 DETECTOR = Recipe(
     "detector",
     optimizer="muon",
@@ -185,6 +202,7 @@ RECIPES = {
     "teacher": TEACHER,
     "paper-corpus": PAPER_CORPUS,
     "eyes": EYES,
+    "appearance": APPEARANCE,
     "detector": DETECTOR,
     "detector-finish": replace(DETECTOR, learning_rate=1.5e-3, epochs=16, seed=1),
     "faster-rcnn": Recipe(  # The paper gives no schedule, so this is GluonCV's for VOC.

@@ -101,7 +101,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sum": lambda x, axis, keepdims=False: x.sum(axis, keepdims),
     "mean": lambda x, axis, keepdims=False: x.mean(axis, keepdims),
     "clip": lambda x, a_min, a_max: x.clip(a_min, a_max),
-    **{name: getattr(torch, name) for name in ("abs", "exp", "sigmoid", "sqrt", "square")},
+    **{name: getattr(torch, name) for name in ("abs", "exp", "log", "sigmoid", "sqrt", "square")},
     **dict.fromkeys(["elemwise_sub", "broadcast_sub"], operator.sub),
     **dict.fromkeys(["elemwise_mul", "broadcast_mul"], operator.mul),
     **dict.fromkeys(["elemwise_div", "broadcast_div"], operator.truediv),

@@ -4,9 +4,10 @@ A module has a function `build(net, recipe, data)` that returns a `Task`, and a 
 that names the task-specific recipe fields which it reads.
 """
 
-from mxfacelm.training.tasks import cascade, detector, eyes, faster_rcnn, maps, points
+from mxfacelm.training.tasks import appearance, cascade, detector, eyes, faster_rcnn, maps, points
 
 TASKS = {
+    "appearance": appearance,
     "cascade": cascade,
     "detector": detector,
     "eyes": eyes,
