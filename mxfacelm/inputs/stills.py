@@ -21,6 +21,8 @@ from mxfacelm.inputs.pixels import Levels
 # The list is closed because some of Pillow's other formats hand the file to outside programs.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000")
 HEIF_FORMATS = ("AVIF", "HEIF")
+STRIP_ROWS = 64
+"""How many rows at a time are copied out of Pillow."""
 
 # Pillow's own guard has no per-call setting, and would refuse a 200-megapixel phone photo.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -252,7 +254,13 @@ def _pillow_samples(image: Image.Image) -> np.ndarray:
         samples = np.asarray(image)
         return samples.astype(samples.dtype.newbyteorder("="), copy=False)
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+    image = image if image.mode == mode else image.convert(mode)
+    # Given the whole image, `np.asarray` would hold two more copies of it at once.
+    samples = np.empty((image.height, image.width, len(mode)), np.uint8)
+    for top in range(0, image.height, STRIP_ROWS):
+        strip = image.crop((0, top, image.width, min(top + STRIP_ROWS, image.height)))
+        samples[top : top + STRIP_ROWS] = np.atleast_3d(np.asarray(strip))
+    return samples[..., 0] if mode == "L" else samples
 
 
 def _orientation(image: Image.Image) -> Orientation:
