@@ -63,7 +63,7 @@ def drawn(head: np.ndarray, roi: Roi, size: tuple[int, int]) -> np.ndarray:
     """Return a picture of `size` (width, height) that has the head's face in the ROI."""
     middle, scale = (len(head) - 1) / 2, roi.side * HEAD_SIDE / len(head)
     matrix = cv2.getRotationMatrix2D((middle, middle), -math.degrees(roi.angle), scale)
-    matrix[:, 2] += roi.x - middle, roi.y - middle
+    matrix[:, 2] += np.subtract(roi[:2], middle)
     return cv2.warpAffine(head, matrix, size, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -125,7 +125,8 @@ def with_blanks(clip: Clip, rng: Generator) -> Iterator[Shot]:
 
 def in_infrared(clip: Clip, rng: Generator) -> Iterator[Shot]:
     """Make the frames grey, and leave every other one with only a dim light from one side."""
-    ambient = np.geomspace(*rng.uniform(0.02, 0.5) * rng.permutation([1, 0.2]), 2, dtype="f")
+    left, right = rng.uniform(0.02, 0.5) * rng.permutation([1, 0.2])
+    ambient = np.geomspace(left, right, 2, dtype="f")
     for frame, shot in enumerate(clip):
         grey = cv2.cvtColor(shot.image, cv2.COLOR_RGB2GRAY)
         if frame % 2:
