@@ -1,6 +1,6 @@
 """The result type."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -146,6 +146,20 @@ class Faces:
     def numbered(self, first: int = 0) -> Faces:
         """Return the same faces with ids counted up from `first`."""
         return replace(self, ids=np.arange(first, first + len(self)))
+
+
+def gathered(picks: Sequence[tuple[Faces, int]]) -> Faces:
+    """Return N ≥ 1 faces, each given as a result and an index into it, as one result.
+
+    If they are the whole of one result already, that result itself is returned.
+    """
+    first = picks[0][0]
+    if list(picks) == [(first, i) for i in range(len(first))]:
+        return first
+    rows: dict[str, Any] = {
+        name: np.array([getattr(faces, name)[i] for faces, i in picks]) for name in _ARRAYS
+    }
+    return Faces(**rows, layout=first.layout)
 
 
 def checked_faces(faces: object) -> Faces:

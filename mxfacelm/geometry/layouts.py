@@ -128,10 +128,6 @@ class Layout:
         """Return the five points (..., 5, 2), from whichever of the two sets gives them best."""
         return self.five_points(points)[..., :2]
 
-    def centre(self, points: np.ndarray) -> list[float]:
-        """Return x and y of the middle of the face's features, leaving out the jaw."""
-        return IBUG_68.centre(self.fitted_mean_face(points))
-
     def eye_openness(self, points: np.ndarray) -> np.ndarray:
         """Return the eye aspect ratios (N, 2) of points (N, K, 2); NaN without known eyelids."""
         return np.full((len(points), 2), np.nan, np.float32)
@@ -160,10 +156,6 @@ class _Standard(Layout):
 
     def five_points_2d(self, points: np.ndarray, points_2d: np.ndarray) -> np.ndarray:
         return self.five_points(points_2d)
-
-    def centre(self, points: np.ndarray) -> list[float]:
-        features = points[-51:]  # the jaw comes first among the 68
-        return (features.sum(0) / len(features)).tolist()[:2]
 
 
 class _Ibug68(_Standard):

@@ -1,9 +1,10 @@
 """Appearance descriptors of faces and frames, to tell whether two show the same thing.
 
-A descriptor is a few hundred colour samples. It lives only in memory, and cannot identify anyone.
+They live only in memory, and are never written out.
 """
 
 import math
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import cv2
@@ -11,6 +12,14 @@ import numpy as np
 
 from mxfacelm.geometry.pictures import Picture, crop, region
 from mxfacelm.geometry.roi import Roi
+from mxfacelm.runtime import store
+from mxfacelm.runtime.model import Graph
+
+THUMBNAIL_SIDE, THUMBNAIL_PIXELS = 0.75, 32
+"""A thumbnail's side, in sides of the face's ROI and in pixels. It leaves out most of what lies
+behind the face, which changes as the face moves."""
+USUAL_BRIGHTNESS = 110
+"""The mean grey level to which a darker thumbnail is raised for the network."""
 
 
 class Appearance(NamedTuple):
@@ -21,14 +30,17 @@ class Appearance(NamedTuple):
     to 0 for a flat image, whose noise means nothing."""
     brightness: float
     """The mean grey level."""
+    contrast: float
+    """The standard deviation of the pixels, with 2 grey levels of noise added."""
 
     @classmethod
     def of(cls, image: np.ndarray) -> Appearance:
         """Describe an RGB uint8 image."""
         brightness = sum(cv2.mean(image)) / 3
         values = image.ravel() - np.float32(brightness)
-        values /= math.sqrt(float(values.dot(values)) + 4 * len(values))
-        return cls(values, brightness)
+        contrast = math.sqrt(float(values.dot(values)) / len(values) + 4)
+        values /= contrast * math.sqrt(len(values))
+        return cls(values, brightness, contrast)
 
     def distance_at_same_exposure(self, other: Appearance) -> float:
         """Return the `distance` after giving the darker image the histogram of the brighter.
@@ -44,10 +56,37 @@ class Appearance(NamedTuple):
         return distance(matched, target) + flatness
 
 
-def face_descriptor(picture: Picture, roi: Roi, centre: list[float]) -> np.ndarray:
-    """Describe the middle of a face, around `centre`. What lies behind it changes as it moves."""
-    middle = Roi(centre[0], centre[1], roi.side / 2, roi.angle)
-    return Appearance.of(crop(picture, middle, 12, cv2.BORDER_REPLICATE)).descriptor
+class Look:
+    """What one face looks like in one frame."""
+
+    def __init__(self, picture: Picture, roi: Roi) -> None:
+        self.middle = roi.scaled(THUMBNAIL_SIDE)
+        self.thumbnail = self._cut(picture)
+        self.colours = Appearance.of(cv2.resize(self.thumbnail[4:-4, 4:-4], (12, 12)))
+        """A cheap description, which can show that a face has not changed."""
+
+    @cached_property
+    def descriptor(self) -> np.ndarray:
+        """The colours and the appearance network's descriptor, joined with equal weight.
+
+        The network's half lasts through changes of pose and light. The two err differently.
+        """
+        gain = max(USUAL_BRIGHTNESS / (self.colours.brightness + 1), 1)
+        (learned,) = _network()(cv2.convertScaleAbs(self.thumbnail, alpha=gain)[None])
+        return np.concatenate([self.colours.descriptor, unit_vectors(learned)[0]]) / math.sqrt(2)
+
+    def change(self, picture: Picture) -> float:
+        """Return the most that a pixel differs in another frame, over the face's contrast."""
+        return cv2.norm(self.thumbnail, self._cut(picture), cv2.NORM_INF) / self.colours.contrast
+
+    def _cut(self, picture: Picture) -> np.ndarray:
+        return crop(picture, self.middle, THUMBNAIL_PIXELS, cv2.BORDER_REPLICATE)
+
+
+@cache
+def _network() -> Graph:
+    """Load the appearance network. It is too small to gain from a GPU."""
+    return store.load("appearance").graphs["model"]
 
 
 def frame_appearance(picture: Picture) -> Appearance:
@@ -59,9 +98,6 @@ def distance(a: np.ndarray, b: np.ndarray) -> float:
     """Return one minus two descriptors' correlation: 0 if equal, and about 1 if unrelated."""
     difference = a - b
     return float(difference.dot(difference)) / 2
-
-
-THUMBNAIL_SIDE = 0.75
 
 
 def unit_vectors(rows: np.ndarray) -> np.ndarray:

@@ -6,10 +6,11 @@ in when that fails, and new faces are sought on a budget.
 
 import math
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
-from mxfacelm.faces import Faces
+from mxfacelm.faces import Faces, gathered
 from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.tracking.appearance import Appearance, distance, frame_appearance
@@ -28,22 +29,26 @@ class Thresholds:
     """How long a hidden face keeps its id."""
     cut: float = 0.25
     """The appearance distance between two frames above which a cut may lie between them."""
+    cut_a_second: float = 0.4
+    """What is added for each second between the frames, in which a scene changes by itself."""
     lighting: float = 1.4
     """The ratio of two frames' brightness above which the lighting has jumped."""
     dark_level: float = 8.0
     """The grey levels that are added to both, so that noise in the dark is no jump."""
     flash_seconds: float = 0.5
     """A scene that returns within this time, or after a single frame, keeps its ids."""
+    unchanged: float = 0.06
+    """The distance in colours under which a followed face is the same, without the network."""
     same_place: float = 0.3
     """The distance up to which two tracks have met on one face."""
-    nearby: float = 1.0
-    """The distance from a hidden face within which a covered face may be that one."""
     reach: float = 2.0
     """How far a hidden face may turn up from where it was expected."""
     reach_a_second: float = 2.0
     """How much farther it may do so for each second that it was hidden."""
-    appearance_weight: float = 0.5
-    """The weight of a mismatch in appearance beside one in place and size."""
+    motion_weight: float = 0.15
+    """The appearance distance that a jump of that whole reach counts as."""
+    unmatched: float = 0.9
+    """The cost of leaving a face without a track, which is above that of any allowed match."""
 
 
 THRESHOLDS = Thresholds()
@@ -60,26 +65,17 @@ class Interruption:
     """The time since the cut."""
 
 
-def transition_between(before: Appearance, after: Appearance) -> Transition:
-    """Return what has happened between two frames of the same size."""
+def transition_between(before: Appearance, after: Appearance, elapsed: float) -> Transition:
+    """Return what has happened between two frames of one size, `elapsed` seconds apart."""
     ratio = (after.brightness + THRESHOLDS.dark_level) / (before.brightness + THRESHOLDS.dark_level)
     jumped = max(ratio, 1 / ratio) > THRESHOLDS.lighting
     apart = distance(before.descriptor, after.descriptor)
     if jumped:
         apart = min(apart, before.distance_at_same_exposure(after))
-    if apart > THRESHOLDS.cut:
-        return Transition.CUT
-    return Transition.LIGHTING if jumped else Transition.NONE
-
-
-def gathered(seen: list[Observation]) -> Faces:
-    """Return N ≥ 1 observations' faces as one result, which usually they are already."""
-    first = seen[0].faces
-    if len(first) == len(seen) and all(
-        s.faces is first and s.index == i for i, s in enumerate(seen)
-    ):
-        return first
-    return sum((each.faces[each.index] for each in seen[1:]), first[seen[0].index])
+    transition = Transition.LIGHTING if jumped else Transition.NONE
+    if apart > THRESHOLDS.cut + THRESHOLDS.cut_a_second * elapsed:
+        transition |= Transition.CUT
+    return transition
 
 
 class FlowTracker(Tracker):
@@ -89,15 +85,15 @@ class FlowTracker(Tracker):
         super().reset()
         self.tracks: list[Track] = []
         self.search = Search(self.finder)
-        self.scene = Appearance(np.empty(0), 0.0)
+        self.scene = Appearance(np.empty(0), 0.0, 0.0)
         """What the previous frame looked like."""
         self.interruption: Interruption | None = None
 
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         scene, resized = frame_appearance(picture), picture.shape != self.shape
-        transition = Transition.CUT if resized else transition_between(self.scene, scene)
-        cut = transition is Transition.CUT
-        visible = [] if resized else [track for track in self.tracks if not track.unseen]
+        transition = Transition.CUT if resized else transition_between(self.scene, scene, elapsed)
+        cut = Transition.CUT in transition
+        visible = [] if resized else self.shown()
         for track in self.tracks:
             track.unseen += elapsed
             track.transition = transition
@@ -107,16 +103,17 @@ class FlowTracker(Tracker):
         if boxes is not None:
             self.adopt(picture, self.finder.refine(picture, list(map(Roi.of_box, boxes))))
         elif not self.finder.has_enough(len(followed)):
-            known = gathered([t.last for t in followed]) if followed else self.finder.no_faces()
-            missing = [t.expected_roi() for t in self.tracks if t.unseen and not resized]
-            urgent = cut or len(followed) < len(visible)
+            picks = [track.last.face for track in followed]
+            known = gathered(picks) if picks else self.finder.no_faces()
+            missing = [] if resized else [track.expected_roi() for track in self.hidden()]
+            urgent = cut or any(track.unseen for track in visible)
             faces = self.search(picture, known, missing, elapsed, urgent)
             if len(faces) > len(known):
                 self.adopt(picture, faces[len(known) :])
 
         # A cut ends the ids of hidden faces. If any face was followed through it, it was no cut.
         if cut and all(track.unseen for track in visible):
-            ended = [t for t in self.tracks if t.unseen and t.transition is Transition.CUT]
+            ended = [t for t in self.hidden() if Transition.CUT in t.transition]
             self.tracks = [track for track in self.tracks if track not in ended]
             if ended or resized:
                 self.interruption = None if resized else Interruption(self.scene, ended)
@@ -130,7 +127,7 @@ class FlowTracker(Tracker):
         if pause is None:
             return []
         pause.seconds += elapsed
-        if cut and (back := transition_between(pause.scene, scene)) is not Transition.CUT:
+        if cut and Transition.CUT not in (back := transition_between(pause.scene, scene, elapsed)):
             for track in pause.tracks:
                 track.unseen += pause.seconds
                 track.transition, track.smoother = back, Smoother(self.finder.layout)
@@ -143,10 +140,14 @@ class FlowTracker(Tracker):
 
     def report(self, picture: Picture, elapsed: float) -> Faces:
         """Return the faces that this frame shows, finished and smoothed."""
-        shown = [track for track in self.tracks if not track.unseen]
+        shown = self.shown()
         if not shown:
             return self.finder.no_faces()
-        faces = self.finder.locator.finish(picture, gathered([track.last for track in shown]))
+        if fresh := [track.last for track in shown if not track.held]:
+            finished = self.finder.locator.finish(picture, gathered([s.face for s in fresh]))
+            for i, seen in enumerate(fresh):
+                seen.face = finished, i
+        faces = gathered([track.last.face for track in shown])
         rows = stacked(faces)
         if self.smooth:
             for i, track in enumerate(shown):
@@ -158,76 +159,97 @@ class FlowTracker(Tracker):
         visibility = self.finder.locator.visibility(faces).tolist()
         return [Observation(picture, faces, i, each) for i, each in enumerate(visibility)]
 
-    def observe_in(self, picture: Picture, rois: list[Roi]) -> list[Observation]:
-        """Return an observation of whatever each ROI holds."""
-        return self.observe(picture, self.finder.follow(picture, rois))
-
     def follow(self, picture: Picture, tracks: list[Track]) -> list[Track]:
-        """Move the tracks onto this frame, and return those that have found their face."""
+        """Move these tracks onto this frame, and return all that have found their face."""
+        moving = [track for track in tracks if not (self.smooth and track.hold(picture))]
+        self.claim(picture, {track: track.expected_roi() for track in moving})
+        # A face that is still lost may have moved fast.
+        flowed = {t: roi for t in moving if t.unseen and (roi := t.flowed_roi(picture))}
+        self.claim(picture, flowed)
+        return self.shown()
 
-        def fits(track: Track, seen: Observation) -> bool:
-            inside = 0 <= seen.roi.x < picture.shape[1] and 0 <= seen.roi.y < picture.shape[0]
-            return inside and seen.score >= self.finder.min_score and track.mismatch(seen) < 1
+    def shown(self) -> list[Track]:
+        """Return the tracks that have found their face in this frame."""
+        return [track for track in self.tracks if not track.unseen]
 
-        if not tracks:
-            return []
-        claims = []
-        found = self.observe_in(picture, [track.expected_roi() for track in tracks])
-        for track, seen in zip(tracks, found, strict=True):
-            if not fits(track, seen):  # the face may have moved fast
-                roi = track.flowed_roi(picture)
-                if roi is None:
-                    continue
-                (seen,) = self.observe_in(picture, [roi])
-                if not fits(track, seen):
-                    continue
-            claims.append((track, seen))
+    def hidden(self) -> list[Track]:
+        """Return the tracks that have not."""
+        return [track for track in self.tracks if track.unseen]
 
-        if len(claims) > 1:  # where two tracks meet on one face, it goes to the more similar one
-            claims.sort(key=lambda claim: distance(claim[0].clear_descriptor, claim[1].descriptor))
-        kept: list[Track] = []
-        for track, seen in claims:
-            apart = all(seen.roi.distance(t.last.roi) > THRESHOLDS.same_place for t in kept)
-            if apart and not self.finder.has_enough(len(kept)):
-                track.update(picture, seen)
-                kept.append(track)
-        return sorted(kept, key=lambda track: track.id)
+    def claim(self, picture: Picture, expected: dict[Track, Roi]) -> None:
+        """Look for a face in each track's ROI.
+
+        One that has hardly changed stays with that track. Any other goes to the track that it
+        matches closely, which may be a neighbour's. A loose match is left to the search, after
+        which all faces can be compared.
+        """
+        if not expected:
+            return
+        found = self.observe(picture, self.finder.follow(picture, list(expected.values())))
+        claims = [
+            (track.colour_distance(seen), track, seen)
+            for track, seen in zip(expected, found, strict=True)
+            if seen.score >= self.finder.min_score
+            and 0 <= seen.roi.x < picture.shape[1]
+            and 0 <= seen.roi.y < picture.shape[0]
+        ]
+        taken, changed = [track.last.roi for track in self.shown()], []
+        for change, track, seen in sorted(claims, key=itemgetter(0)):
+            free = all(seen.roi.distance(roi) > THRESHOLDS.same_place for roi in taken)
+            if free and not self.finder.has_enough(len(taken)):
+                taken.append(seen.roi)
+                if change < THRESHOLDS.unchanged:
+                    track.update(picture, seen)
+                else:
+                    changed.append(seen)
+        for i, track in match(changed, self.hidden(), returning=False).items():
+            track.update(picture, changed[i])
 
     def adopt(self, picture: Picture, faces: Faces) -> None:
         """Give new faces to the hidden tracks that they match, and new tracks to the rest."""
         if not faces:
             return
         found = self.observe(picture, faces)
-        hidden = [track for track in self.tracks if track.unseen]
-        owners = match(found, hidden)
+        hidden, others = self.hidden(), [track.last for track in self.shown()] + found
+        owners = match(found, hidden, returning=True)
         clear = self.finder.locator.clarity(faces) >= finder.THRESHOLDS.clear
-        places = [track.last.roi for track in hidden if track.transition is not Transition.CUT]
+        absent = [
+            t.last
+            for t in hidden
+            if t not in owners.values() and Transition.CUT not in t.transition
+        ]
         for i, seen in enumerate(found):
             if i not in owners:
-                if not clear[i] and any(seen.roi.distance(p) < THRESHOLDS.nearby for p in places):
+                if seen.is_near(absent) and (not clear[i] or seen.is_near(others)):
                     continue  # This may be a hidden track's face, but too covered to compare.
                 owners[i] = Track(self.new_id(), seen)
                 self.tracks.append(owners[i])
             track = owners[i]
             track.update(picture, seen)
             track.smoother = Smoother(faces.layout)
-            if track.transition is Transition.CUT:  # A jump across a cut is not motion.
+            if Transition.CUT in track.transition:  # A jump across a cut is not motion.
                 track.velocity = (0.0, 0.0)
 
 
-def match(found: list[Observation], hidden: list[Track]) -> dict[int, Track]:
+def match(found: list[Observation], hidden: list[Track], returning: bool) -> dict[int, Track]:
     """Return, by index in `found`, the hidden track that is alike in appearance, place and size."""
-    if not hidden:
+    if not (found and hidden):
         return {}
-    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     def cost(seen: Observation, track: Track) -> float:
         apart = min(seen.roi.distance(roi) for roi in (track.last.roi, track.expected_roi()))
         reach = THRESHOLDS.reach + THRESHOLDS.reach_a_second * track.unseen
         motion = apart / reach + abs(math.log(seen.roi.side / track.last.roi.side))
-        mismatch = track.mismatch(seen)
-        return min(max(mismatch, THRESHOLDS.appearance_weight * mismatch + motion), 1.0)
+        if motion < 1:
+            unlike = track.distance(seen) + THRESHOLDS.motion_weight * motion
+            if unlike < track.allowed_distance(seen, returning):
+                return unlike
+        return THRESHOLDS.unmatched
 
     costs = np.array([[cost(seen, track) for track in hidden] for seen in found])
-    pairs = zip(*linear_sum_assignment(costs), strict=True)
-    return {int(i): hidden[j] for i, j in pairs if costs[i, j] < 1}
+    pairs = [(0, costs.argmin())]
+    if len(found) > 1:
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+        pairs = list(zip(*linear_sum_assignment(costs), strict=True))
+    return {int(i): hidden[j] for i, j in pairs if costs[i, j] < THRESHOLDS.unmatched}

@@ -61,7 +61,8 @@ def unstacked(rows: np.ndarray, faces: Faces, ids: np.ndarray) -> Faces:
     points = rows[:, :count].copy()
     points[..., 2] -= points[..., 2].sum(1, keepdims=True) / count
     points_2d, pupils = rows[:, count:-2, :2], rows[:, -2:, :2].copy()
-    return Faces(points, faces.scores, faces.confidence, ids, points_2d, pupils, faces.layout)
+    scores, confidence = faces.scores.copy(), faces.confidence.copy()  # the caller may change them
+    return Faces(points, scores, confidence, ids, points_2d, pupils, faces.layout)
 
 
 class Smoother:

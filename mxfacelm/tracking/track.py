@@ -1,13 +1,15 @@
 """One face's state in the default tracker."""
 
 import math
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Flag, auto
 
 from mxfacelm.faces import Faces
 from mxfacelm.geometry.pictures import Picture, snapshot
 from mxfacelm.geometry.roi import Roi
-from mxfacelm.tracking.appearance import distance, face_descriptor
+from mxfacelm.tracking.appearance import Look, distance
 from mxfacelm.tracking.median_flow import WINDOW, flow_window, flowed
 from mxfacelm.tracking.smoothing import Smoother
 
@@ -16,24 +18,39 @@ from mxfacelm.tracking.smoothing import Smoother
 class Thresholds:
     """How a track predicts its face, and how much the face may change and keep its id."""
 
-    same_face: float = 0.2
+    same_face: float = 0.25
     """The appearance distance that is allowed from one frame to the next."""
-    same_across_cut: float = 0.08
+    same_across_cut: float = 0.15
     """The same where there may be a cut, which often puts another person in the same place."""
     same_across_lighting: float = 0.7
     """The same where the lighting has jumped, since a flash can bleach out most of a face."""
+    same_across_both: float = 0.35
+    """The same where both are true, as between an infrared camera's lit and unlit frames."""
     per_change: float = 2.0
     """What is allowed on top for each unit of the last change, since a turning head goes on."""
-    per_second: float = 0.6
+    per_second: float = 0.3
     """What is allowed on top for each second that the face was not seen."""
-    most: float = 0.5
-    """The most that is ever allowed. Strangers lie at about this distance."""
-    covered: float = 0.5
-    """The least factor on the distance of a face that has become less visible."""
-    still_clear: float = 0.95
+    most: float = 0.6
+    """The most that is allowed in all. About six in seven strangers lie farther off."""
+    covered: float = 0.7
+    """The allowance is divided by the share of a face that is still visible, down to this."""
+    nearby: float = 1.0
+    """The distance in ROI sides under which two faces may overlap."""
+    gallery_size: int = 6
+    """How many clear looks of a face are remembered."""
+    gallery_seconds: float = 0.4
+    """The least time between two of them, so that they differ in pose and expression."""
+    still_clear: float = 0.85
     """The share of its best visibility from which a face counts as uncovered."""
     visibility_seconds: float = 10.0
     """The time constant with which that best visibility is forgotten."""
+    still: float = 0.5
+    """The `Look.change` under which a face keeps its points. They have then moved by about 0.2%
+    of its size, which is near the network's noise and which smoothing would hold back anyway."""
+    still_seconds: float = 0.2
+    """For how long it may keep them."""
+    slow: float = 0.4
+    """The speed, in ROI sides a second, above which it is not worth checking for stillness."""
     velocity_seconds: float = 0.05
     """The time constant of the velocity's running mean."""
     prediction_seconds: float = 0.5
@@ -46,12 +63,12 @@ class Thresholds:
 THRESHOLDS = Thresholds()
 
 
-class Transition(Enum):
+class Transition(Flag):
     """What has happened to the whole picture since the frame before."""
 
-    NONE = auto()
+    NONE = 0
     LIGHTING = auto()
-    """It shows the same scene, but much brighter or darker."""
+    """It is much brighter or darker."""
     CUT = auto()
     """It may show another scene."""
 
@@ -60,11 +77,14 @@ class Observation:
     """One of the `faces` of a picture, with what a tracker compares it by."""
 
     def __init__(self, picture: Picture, faces: Faces, index: int, visibility: float) -> None:
-        self.faces, self.index, self.visibility = faces, index, visibility
+        self.face, self.visibility = (faces, index), visibility
         self.score: float = faces.scores.item(index)
-        points = faces.points[index]
-        self.roi = faces.layout.upright_roi(points)
-        self.descriptor = face_descriptor(picture, self.roi, faces.layout.centre(points))
+        self.roi = faces.layout.upright_roi(faces.points[index])
+        self.look = Look(picture, self.roi)
+
+    def is_near(self, others: Iterable[Observation]) -> bool:
+        """Return whether any of the other faces is close enough to overlap this one."""
+        return any(self.roi.distance(o.roi) < THRESHOLDS.nearby for o in others if o is not self)
 
 
 class Track:
@@ -73,16 +93,20 @@ class Track:
     def __init__(self, identity: int, first: Observation) -> None:
         self.id, self.last = identity, first
         self.unseen = 0.0
+        self.held = 0.0
+        """The seconds for which the face has kept the points of `last` by being still."""
         self.transition = Transition.NONE
-        self.smoother = Smoother(first.faces.layout)
+        self.smoother = Smoother(first.face[0].layout)
         self.snapshot: tuple[Picture, Roi] | None = None
         """The surroundings of the face in its last frame, and the flow window's place in them."""
         self.velocity = (0.0, 0.0)
         """The velocity of the ROI's centre, in pixels a second."""
-        self.clear_descriptor = first.descriptor
-        """The latest descriptor from before anything began to cover the face."""
+        self.gallery = deque([first.look], THRESHOLDS.gallery_size)
+        """Earlier looks in which nothing covered the face."""
+        self.gallery_age = 0.0
+        """The seconds since the latest of them."""
         self.change = 0.0
-        """The distance between the last two descriptors."""
+        """The distance between the colours of its last two looks."""
         self.best_visibility = 0.0
 
     def expected_roi(self) -> Roi:
@@ -94,33 +118,50 @@ class Track:
         """Return the ROI to which median flow carries the face, or None if that fails."""
         assert self.snapshot is not None
         pixels, window = self.snapshot
-        faces = self.last.faces
-        five_points = faces.layout.five_points(faces.points[self.last.index])
+        faces, index = self.last.face
+        five_points = faces.layout.five_points(faces.points[index])
         before = flow_window(pixels, window.scaled(1 / WINDOW))
         return flowed(before, picture, self.last.roi, five_points)
 
-    def mismatch(self, seen: Observation) -> float:
-        """Return the appearance distance to this face over the allowed one, so under 1 is a match.
+    def colour_distance(self, seen: Observation) -> float:
+        """Return how far a face's colours are from those that this face had last."""
+        return distance(seen.look.colours.descriptor, self.last.look.colours.descriptor)
 
-        Unless there may be a cut, more is allowed for a face that is changing already, has been
-        away, or is partly covered.
+    def distance(self, seen: Observation) -> float:
+        """Return the appearance distance from a face to the nearest look that this face has had."""
+        looks = self.last.look, *self.gallery
+        return min(distance(seen.look.descriptor, look.descriptor) for look in looks)
+
+    def allowed_distance(self, seen: Observation, returning: bool) -> float:
+        """Return the `distance` under which a face may be this one.
+
+        More is allowed for a face that is changing already, is `returning` after a time, or is
+        partly covered.
         """
         limits = THRESHOLDS
-        least = distance(seen.descriptor, self.last.descriptor)
-        if self.clear_descriptor is not self.last.descriptor:
-            least = min(least, distance(seen.descriptor, self.clear_descriptor))
-        if self.transition is Transition.CUT:
-            return least / limits.same_across_cut
+        away = limits.per_second * self.unseen if returning else 0.0
         if self.transition is Transition.LIGHTING:
-            return least / limits.same_across_lighting
+            return limits.same_across_lighting
+        if Transition.CUT in self.transition:
+            relit = Transition.LIGHTING in self.transition
+            same = limits.same_across_both if relit else limits.same_across_cut
+            return min(same + away, limits.most)
+        allowed = limits.same_face + limits.per_change * self.change + away
         if seen.visibility < self.best_visibility:
-            least *= max(seen.visibility / self.best_visibility, limits.covered)
-        allowed = limits.same_face + limits.per_change * self.change
-        return least / min(allowed + limits.per_second * self.unseen, limits.most)
+            allowed /= max(seen.visibility / self.best_visibility, limits.covered)
+        return min(allowed, limits.most)
+
+    def hold(self, picture: Picture) -> bool:
+        """Keep the last points for this frame if the face is still, and return whether it is."""
+        limits, held = THRESHOLDS, self.held + self.unseen
+        slow = math.hypot(*self.velocity) < limits.slow * self.last.roi.side
+        if slow and held < limits.still_seconds and self.last.look.change(picture) < limits.still:
+            self.held, self.unseen = held, 0.0
+        return not self.unseen
 
     def update(self, picture: Picture, seen: Observation) -> None:
         """Take in the face as it is now."""
-        elapsed, last = self.unseen, self.last
+        elapsed, last = self.held + self.unseen, self.last
         if elapsed:
             keep = math.exp(-elapsed / THRESHOLDS.velocity_seconds)
             self.velocity = (
@@ -128,9 +169,12 @@ class Track:
                 keep * self.velocity[1] + (1 - keep) * (seen.roi.y - last.roi.y) / elapsed,
             )
         self.snapshot = snapshot(picture, seen.roi.scaled(WINDOW), THRESHOLDS.snapshot_pixels)
-        self.change = distance(seen.descriptor, last.descriptor)
-        self.last, self.unseen = seen, 0.0
+        self.change = self.colour_distance(seen)
+        self.last, self.held, self.unseen = seen, 0.0, 0.0
         self.best_visibility *= math.exp(-elapsed / THRESHOLDS.visibility_seconds)
-        if seen.visibility >= THRESHOLDS.still_clear * self.best_visibility:
-            self.clear_descriptor = seen.descriptor
-            self.best_visibility = max(seen.visibility, self.best_visibility)
+        self.best_visibility = max(seen.visibility, self.best_visibility)
+        self.gallery_age += elapsed
+        clear = seen.visibility >= THRESHOLDS.still_clear * self.best_visibility
+        if clear and self.gallery_age >= THRESHOLDS.gallery_seconds:
+            self.gallery.append(seen.look)
+            self.gallery_age = 0.0

@@ -17,11 +17,12 @@ KINDS: dict[str, Callable[[Model], Locator]] = {
     "cascade": CascadeLocator,
 }
 """The locator for each `Model.kind`."""
+_ROLES = {"eyes": "only refines another model's eyes", "appearance": "only compares faces"}
 
 
 def make_locator(model: Model) -> Locator:
     """Return the locator that reads this kind of model."""
     if model.kind not in KINDS:
-        what = "only refines another model's eyes" if model.kind == "eyes" else "is a face detector"
+        what = _ROLES.get(model.kind, "is a face detector")
         raise Error(f"this model {what}, and gives no landmarks")
     return KINDS[model.kind](model)
