@@ -14,6 +14,7 @@ from mxfacelm.faces import Faces, gathered
 from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.tracking.appearance import Appearance, distance, frame_appearance
+from mxfacelm.tracking.darkness import DARK_LEVEL, Brightened
 from mxfacelm.tracking.search import Search
 from mxfacelm.tracking.smoothing import Smoother, stacked, unstacked
 from mxfacelm.tracking.track import Observation, Track, Transition
@@ -93,6 +94,8 @@ class FlowTracker(Tracker):
         scene, resized = frame_appearance(picture), picture.shape != self.shape
         transition = Transition.CUT if resized else transition_between(self.scene, scene, elapsed)
         cut = Transition.CUT in transition
+        if scene.brightness < DARK_LEVEL:
+            picture = Brightened(picture)
         visible = [] if resized else self.shown()
         for track in self.tracks:
             track.unseen += elapsed

@@ -50,7 +50,7 @@ class Search:
     ) -> Faces:
         """Return the `known` faces and then any new ones, `elapsed` seconds after the last call.
 
-        With `now`, every level runs. The `missing` ROIs, where faces were lost, are always tried.
+        With `now`, every level runs. The `missing` ROIs, where faces were lost, are tried first.
         """
         finder, faces = self.finder, known
         if picture.shape != self.shape:
@@ -62,6 +62,10 @@ class Search:
             self.idle = 0.0
             return finder.search(picture, THRESHOLDS.strong_evidence)
 
+        for roi in missing:
+            if not finder.has_enough(len(faces)):
+                found = finder.detector.near(picture, roi)
+                faces = finder.confirm(picture, found, faces, THRESHOLDS.evidence)
         for i, level in enumerate(self.levels):
             self.waited[i] += elapsed * (1 if known else SCHEDULE.idle_haste)
             due = now or self.waited[i] >= SCHEDULE.interval(level)
@@ -69,7 +73,4 @@ class Search:
                 self.waited[i] = 0.0
                 found = level.run(picture)
                 faces = finder.confirm(picture, found, faces, THRESHOLDS.strong_evidence)
-        for roi in missing:
-            found = finder.detector.near(picture, roi)
-            faces = finder.confirm(picture, found, faces, THRESHOLDS.evidence)
         return faces
