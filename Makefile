@@ -10,6 +10,7 @@ ONLY ?=
 YUNET ?=
 TDDFA ?=
 WIDER ?=
+FACES ?=
 
 EXTRAS := cpu,torch,cluster,dev
 VENV := .venv
@@ -60,7 +61,7 @@ bench: setup $(PEERS)/.ready
 	$(PY) -m benchmarks --peers $(PEERS)/bin/python $(if $(ONLY),--only $(ONLY)) \
 		$(if $(CLIPS),--clips $(CLIPS)) $(if $(PHOTOS),--photos $(PHOTOS)) \
 		$(if $(YUNET),--yunet "$(YUNET)") $(if $(TDDFA),--tddfa "$(TDDFA)") \
-		$(if $(WIDER),--wider "$(WIDER)")
+		$(if $(WIDER),--wider "$(WIDER)") $(if $(FACES),--faces "$(FACES)")
 
 # The environments
 

@@ -141,8 +141,8 @@ APPEARANCE = Recipe(
     learning_rate=4e-3,
     weight_decay=0.05,
     batch=256,
-    epochs=8,
-    epoch_size=64_000,
+    epochs=12,
+    epoch_size=32_000,
     augmentation=Augmentation(
         rotation=4.0, shift=0.03, zoom=0.05, colour=0.9, blur=0.25, noise=0.3, occlusion=0.15
     ),

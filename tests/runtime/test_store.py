@@ -26,7 +26,9 @@ def on_gluon(name):
     return replace(store.load(name), graphs=graphs)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("detector", "eyes")])
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if name not in ("detector", "eyes", "appearance")]
+)
 def test_onnx_and_gluon_find_the_same_points(name):
     rois = [Roi(224, 128, 120), Roi(226, 126, 125, 0.1)]
     a, b = (

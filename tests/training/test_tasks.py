@@ -67,7 +67,7 @@ def test_a_detector_cell_points_at_its_face():
     assert targets[4, 2, 15] == 0  # a face too small to learn is ignored, not called background
 
 
-@pytest.mark.parametrize("name", ["detector", "cascade", "eyes"])
+@pytest.mark.parametrize("name", ["detector", "cascade", "eyes", "appearance"])
 def test_a_few_steps_lower_the_loss(name, portraits, rocket, tmp_path):
     unknown = np.empty(0)
     five = [
