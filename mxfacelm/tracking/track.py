@@ -140,12 +140,12 @@ class Track:
         """
         limits = THRESHOLDS
         away = limits.per_second * self.unseen if returning else 0.0
-        if self.transition is Transition.LIGHTING:
-            return limits.same_across_lighting
+        relit = Transition.LIGHTING in self.transition
         if Transition.CUT in self.transition:
-            relit = Transition.LIGHTING in self.transition
             same = limits.same_across_both if relit else limits.same_across_cut
             return min(same + away, limits.most)
+        if relit:
+            return limits.same_across_lighting
         allowed = limits.same_face + limits.per_change * self.change + away
         if seen.visibility < self.best_visibility:
             allowed /= max(seen.visibility / self.best_visibility, limits.covered)
@@ -155,7 +155,8 @@ class Track:
         """Keep the last points for this frame if the face is still, and return whether it is."""
         limits, held = THRESHOLDS, self.held + self.unseen
         slow = math.hypot(*self.velocity) < limits.slow * self.last.roi.side
-        if slow and held < limits.still_seconds and self.last.look.change(picture) < limits.still:
+        may_hold = slow and held < limits.still_seconds and self.transition is Transition.NONE
+        if may_hold and self.last.look.change(picture) < limits.still:
             self.held, self.unseen = held, 0.0
         return not self.unseen
 
