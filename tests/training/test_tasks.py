@@ -78,7 +78,9 @@ def test_a_few_steps_lower_the_loss(name, portraits, rocket, tmp_path):
     recipe = replace(RECIPES[name], batch=6, epochs=4, epoch_size=36)
     built, hardware = make_task(recipe, Data(samples, samples), [mx.cpu()]), Hardware()
     _, losses, errors, _ = np.transpose(fit(built, recipe, tmp_path, hardware, hardware.store()))
-    assert losses[-1] < 0.7 * losses[0] and np.isfinite(errors).all()
+    # With two people in a batch of six, no network can pick a view's partner out of three.
+    floor = np.log(3) if name == "appearance" else 0
+    assert losses[-1] - floor < 0.7 * (losses[0] - floor) and np.isfinite(errors).all()
 
 
 def test_a_point_that_the_head_hides_is_not_visible_and_lies_at_its_3d_point(portraits):
