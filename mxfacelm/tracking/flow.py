@@ -46,6 +46,8 @@ class Thresholds:
     """How far a hidden face may turn up from where it was expected."""
     reach_a_second: float = 2.0
     """How much farther it may do so for each second that it was hidden."""
+    growth_weight: float = 2.0
+    """The distance that a change in size by a factor of e counts as."""
     motion_weight: float = 0.15
     """The appearance distance that a jump of that whole reach counts as."""
     unmatched: float = 0.9
@@ -114,23 +116,24 @@ class FlowTracker(Tracker):
             if len(faces) > len(known):
                 self.adopt(picture, faces[len(known) :])
 
+        self.tracks = [track for track in self.tracks if track.unseen <= THRESHOLDS.memory_seconds]
         # A cut ends the ids of hidden faces. If any face was followed through it, it was no cut.
         if cut and all(track.unseen for track in visible):
             ended = [t for t in self.hidden() if Transition.CUT in t.transition]
             self.tracks = [track for track in self.tracks if track not in ended]
             if ended or resized:
                 self.interruption = None if resized else Interruption(self.scene, ended)
-        self.tracks = [track for track in self.tracks if track.unseen <= THRESHOLDS.memory_seconds]
         self.scene = scene
         return self.report(picture, elapsed)
 
     def resume(self, scene: Appearance, cut: bool, elapsed: float) -> list[Track]:
-        """Bring back and return the tracks of an interrupted scene, if this frame returns to it."""
+        """Bring back and return the interrupted tracks, if a second cut may lead back to them."""
         pause = self.interruption
         if pause is None:
             return []
         pause.seconds += elapsed
-        if cut and Transition.CUT not in (back := transition_between(pause.scene, scene, elapsed)):
+        if cut:
+            back = transition_between(pause.scene, scene, pause.seconds + elapsed)
             for track in pause.tracks:
                 track.unseen += pause.seconds
                 track.transition, track.smoother = back, Smoother(self.finder.layout)
@@ -242,7 +245,8 @@ def match(found: list[Observation], hidden: list[Track], returning: bool) -> dic
     def cost(seen: Observation, track: Track) -> float:
         apart = min(seen.roi.distance(roi) for roi in (track.last.roi, track.expected_roi()))
         reach = THRESHOLDS.reach + THRESHOLDS.reach_a_second * track.unseen
-        motion = apart / reach + abs(math.log(seen.roi.side / track.last.roi.side))
+        growth = abs(math.log(seen.roi.side / track.last.roi.side))
+        motion = (apart + THRESHOLDS.growth_weight * growth) / reach
         if motion < 1:
             unlike = track.distance(seen) + THRESHOLDS.motion_weight * motion
             if unlike < track.allowed_distance(seen, returning):

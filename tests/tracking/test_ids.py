@@ -51,6 +51,12 @@ def test_a_face_has_one_id_in_lit_frames_and_in_those_lit_dimly_from_one_side(la
     assert [tracker.update(frame).ids.tolist() for frame in [lit, dim] * 4] == [[0]] * 8
 
 
+def test_an_id_lasts_through_a_blank_frame_though_the_background_has_changed(landmarker):
+    before, after = (scenes.scene(SIZE, [(1, 200, 100, 80)], name) for name in ("rocket", "coffee"))
+    tracker = landmarker.tracker()
+    assert [tracker.update(f).ids.tolist() for f in (before, 0 * before, after)] == [[0], [], [0]]
+
+
 def test_the_appearance_network_runs_only_when_a_face_changes(landmarker, monkeypatch):
     monkeypatch.delattr(appearance, "_network")
     tracker = landmarker.tracker()
