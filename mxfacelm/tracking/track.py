@@ -18,7 +18,7 @@ from mxfacelm.tracking.smoothing import Smoother
 class Thresholds:
     """How a track predicts its face, and how much the face may change and keep its id."""
 
-    same_face: float = 0.25
+    same_face: float = 0.2
     """The appearance distance that is allowed from one frame to the next."""
     same_across_cut: float = 0.15
     """The same where there may be a cut, which often puts another person in the same place."""
@@ -28,10 +28,10 @@ class Thresholds:
     """The same where both are true, as between an infrared camera's lit and unlit frames."""
     per_change: float = 2.0
     """What is allowed on top for each unit of the last change, since a turning head goes on."""
-    per_second: float = 0.3
+    per_second: float = 0.35
     """What is allowed on top for each second that the face was not seen."""
     most: float = 0.6
-    """The most that is allowed in all. About six in seven strangers lie farther off."""
+    """The most that is allowed in all. Nine in ten strangers lie farther off."""
     covered: float = 0.7
     """The allowance is divided by the share of a face that is still visible, down to this."""
     nearby: float = 1.0
@@ -142,8 +142,8 @@ class Track:
         away = limits.per_second * self.unseen if returning else 0.0
         relit = Transition.LIGHTING in self.transition
         if Transition.CUT in self.transition:
-            same = limits.same_across_both if relit else limits.same_across_cut
-            return min(same + away, limits.most)
+            least = limits.same_across_both if relit else 0.0
+            return min(max(limits.same_across_cut + away, least), limits.most)
         if relit:
             return limits.same_across_lighting
         allowed = limits.same_face + limits.per_change * self.change + away
