@@ -23,8 +23,8 @@ class Schedule:
     """The most seconds between two runs, which bounds how long a new face goes unnoticed."""
     idle_haste: float = 6
     """How many times as often the levels run while there is no face to spend the time on."""
-    turned_seconds: float = 2.0
-    """The seconds without a face between two full searches, which also turn the picture."""
+    full_seconds: float = 2.0
+    """The seconds without a face between two full searches, which also try a close-up."""
 
     def interval(self, level: PyramidLevel) -> float:
         """Return the seconds between two runs of this level."""
@@ -58,7 +58,7 @@ class Search:
             self.levels = finder.detector.pyramid(self.shape, finder.smallest_face(self.shape))
             self.waited = [0.0] * len(self.levels)
         self.idle = 0.0 if known else self.idle + elapsed
-        if self.idle > SCHEDULE.turned_seconds and not missing:
+        if self.idle > SCHEDULE.full_seconds and not missing:
             self.idle = 0.0
             return finder.search(picture, THRESHOLDS.strong_evidence)
 

@@ -10,7 +10,7 @@ from mxfacelm.common.limits import MAX_FACES
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
 from mxfacelm.geometry.boxes import box_areas, box_sizes, intersections
-from mxfacelm.geometry.pictures import Picture, resized
+from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.vision.detectors import Detections, Detector
 from mxfacelm.vision.locators import Locator
@@ -42,15 +42,13 @@ class Thresholds:
     detector_weight: float = 3.0
     """The weight of the detector's log odds beside the face score's, since they spread less."""
     evidence: float = 0.0
-    """What those log odds must add up to, for an upright face in a photo."""
+    """What those log odds must add up to, for a face in a photo."""
     strong_evidence: float = 5.0
-    """The same in turned pictures and in video, which give many more chances to be wrong."""
+    """The same in video, which gives many more chances to be wrong."""
     clear: float = 0.7
     """The `Locator.clarity` under which a face is too covered or blurred to judge by."""
     upright: float = 1.0
-    """The largest roll of a face that shows the picture to be upright, in radians."""
-    turned_min_face: float = 16
-    """The pixels to which the smallest face is shrunk before the picture is turned."""
+    """The largest roll of a face that counts as upright, in radians."""
     close_up_side: float = 0.9
     """The side of the ROI of a face that fills the picture, over √(width · height)."""
     close_up_height: float = 0.55
@@ -73,6 +71,9 @@ class Thresholds:
     """How far its side may be off, as a share."""
     turn: float = 0.35
     """How far its angle may be off, in radians."""
+    small_side: float = 48
+    """The side in pixels under which an ROI gets a video's quicker treatment. The mirror image
+    would move such a face's points by only a small fraction of a pixel."""
     min_side: float = 2
     """The side in pixels under which an ROI is not worth another pass."""
 
@@ -143,24 +144,13 @@ class Finder:
     def search(self, picture: Picture, evidence: float) -> Faces:
         """Return the picture's faces, before `Locator.finish`.
 
-        If the detector gives no face, the whole picture is tried as one. Turned copies of the
-        picture are searched too, unless it shows a clear upright face.
+        If the detector gives no face, the whole picture is tried as one.
         """
-        smallest, faces = self.smallest_face(picture.shape), self.no_faces()
-        for level in self.detector.pyramid(picture.shape, smallest):
+        faces = self.no_faces()
+        for level in self.detector.pyramid(picture.shape, self.smallest_face(picture.shape)):
             if not self.has_enough(len(faces)):
                 faces = self.confirm(picture, level.run(picture), faces, evidence)
-        if not self.verifier.judges_crops:
-            return faces
-        faces = faces or self._close_up(picture)
-        if not self._shows_upright_face(faces):
-            turned = self._turned(picture, smallest)
-            if (self.locator.clarity(turned) >= THRESHOLDS.clear).any():
-                # The picture is turned, so now it is the upright faces that need strong evidence.
-                faces = faces[log_odds(faces.scores) >= THRESHOLDS.strong_evidence]
-            faces = self.joined(self.no_faces(), faces + turned)
-            faces = faces[np.argsort(-box_sizes(faces.boxes), stable=True)[: self.max_faces]]
-        return faces
+        return faces if faces or not self.verifier.judges_crops else self._close_up(picture)
 
     def confirm(self, picture: Picture, found: Detections, known: Faces, evidence: float) -> Faces:
         """Return `known`, followed by the detections that prove to be further faces.
@@ -177,7 +167,10 @@ class Finder:
         while queue and not self.has_enough(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
             batch, queue = found.take(queue[:room]), queue[room:]
-            faces = self.refine(picture, batch.rois)
+            large = sum(roi.side >= THRESHOLDS.small_side for roi in batch.rois)
+            faces = self.refine(picture, batch.rois[:large])
+            if large < len(batch):
+                faces += self.refine(picture, batch.rois[large:], video=True)
             scores = self.verifier.crop_scores(faces)
             odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(batch.scores)
             keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
@@ -193,9 +186,7 @@ class Finder:
         if not rois:
             return self.no_faces()
         limits = self.locator.refinement.video if video else self.locator.refinement.photo
-        # If another pass is certain, the first one skips the mirror image.
-        provisional = -math.inf in limits
-        faces = self.locator.locate(picture, rois, mirror=not (video or provisional))
+        faces = self.locator.locate(picture, rois, mirror=not video)
         used, hopeless = dict(enumerate(rois)), min(THRESHOLDS.hopeless_score, self.min_score)
         for limit in limits:
             scores, before, used = self.verifier.crop_scores(faces).tolist(), used, {}
@@ -251,22 +242,3 @@ class Finder:
         guess = Detections([roi], np.array([0.5]))  # even odds, so the face score alone decides
         return self.confirm(picture, guess, self.no_faces(), THRESHOLDS.close_up_evidence)
 
-    def _shows_upright_face(self, faces: Faces) -> bool:
-        clear = faces.points[self.locator.clarity(faces) >= THRESHOLDS.clear]
-        return any(abs(self.layout.roll(points)) < THRESHOLDS.upright for points in clear)
-
-    def _turned(self, picture: Picture, smallest: float) -> Faces:
-        """Return the faces that are found with the picture on either side and upside down."""
-        faces, scale = self.no_faces(), min(1.0, THRESHOLDS.turned_min_face / smallest)
-        image = resized(picture, scale)
-        height, width = picture.shape[:2]
-        for quarters in (1, 3, 2):
-            turned = np.ascontiguousarray(np.rot90(image, quarters))
-            pixel = Roi((width - 1) / 2, (height - 1) / 2, 1 / scale, quarters * math.pi / 2)
-            # Each turn starts with no known faces, because it may see one of them better.
-            seen = self.no_faces()
-            for level in self.detector.pyramid(turned.shape, smallest * scale):
-                found = level.run(turned).placed(turned.shape, pixel)
-                seen = self.confirm(picture, found, seen, THRESHOLDS.strong_evidence)
-            faces += seen
-        return faces

@@ -11,6 +11,7 @@ from mxfacelm.evaluation.metrics import nme
 from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.vision.detectors import Detections
+from mxfacelm.vision.finder import misfit
 
 HOPPER = scenes.photo("grace_hopper")
 ASTRONAUT = scenes.photo("astronaut")
@@ -71,6 +72,22 @@ def test_a_turned_face_keeps_its_left_and_right(landmarker, upright, degrees):
     assert abs((faces.pose[0, 2] - upright.pose[0, 2] - degrees + 180) % 360 - 180) < 4
 
 
+@pytest.mark.parametrize("degrees", [90, 135, 180, -110])
+def test_a_rolled_face_is_found_beside_an_upright_one(landmarker, upright, degrees):
+    matrix = cv2.getRotationMatrix2D((265, 232), -degrees, 1)
+    faces = landmarker.detect(np.hstack([cv2.warpAffine(HOPPER, matrix, (512, 512)), ASTRONAUT]))
+    rolled, other = faces.pose[np.argsort(faces.boxes[:, 0]), 2]
+    assert abs((rolled - upright.pose[0, 2] - degrees + 180) % 360 - 180) < 5 and abs(other) < 15
+
+
+@pytest.mark.parametrize("quarters", range(4))
+@pytest.mark.parametrize("image", [HOPPER, ASTRONAUT], ids=["hopper", "astronaut"])
+def test_the_detector_gives_the_roi_of_a_face_at_any_angle(landmarker, image, quarters):
+    image = np.rot90(image, quarters).copy()
+    (points,) = landmarker.detect(image).points
+    assert misfit(landmarker.finder.detector.detect(image).rois[0], IBUG_68.upright_roi(points)) < 2
+
+
 def test_a_mirrored_face_gives_mirrored_points(landmarker, upright):
     points = landmarker.detect(HOPPER[:, ::-1]).points[:, IBUG_68.mirror] * (-1, 1, 1) + (511, 0, 0)
     assert nme(points, upright.points)[0] < 2
@@ -107,7 +124,7 @@ def test_a_hundred_faces(landmarker):
     assert sorted((centres // 150 @ (1, 10)).tolist()) == list(range(100))
 
 
-def test_too_many_faces_are_refused_even_if_each_turn_shows_only_some(landmarker, monkeypatch):
+def test_too_many_faces_are_refused(landmarker, monkeypatch):
     monkeypatch.setattr("mxfacelm.vision.finder.MAX_FACES", 3)
     pair = scenes.scene((400, 400), [(0, 100, 200, 80), (1, 300, 200, 80)])
     assert len(landmarker.detect(np.rot90(pair))) == 2

@@ -21,7 +21,7 @@ CALL_PIXELS = 4000
 
 
 class LiteDetector(Detector):
-    """Finds roughly upright faces at any yaw."""
+    """Finds faces at any yaw and roll. A network without the roll finds only upright ones."""
 
     threshold = 0.7
 
@@ -43,11 +43,14 @@ class LiteDetector(Detector):
         cells = self.graph(padded[None])[0][0]
         least = THRESHOLDS.candidate
         rows, columns = np.nonzero(cells[0] > math.log(least / (1 - least)))
-        logits, dx, dy, log_side = cells[:, rows, columns]
+        if not len(rows):
+            return Detections([], np.empty(0, np.float32))
+        logits, dx, dy, log_side, *roll = cells[:, rows, columns]
+        angle = np.arctan2(roll[1], roll[0]) if roll else np.zeros_like(dx)
         side = 32 * np.exp(log_side)
         x = (8 * columns + 4 + dx * side) * (picture.shape[1] / width) - 0.5
         y = (8 * rows + 4 + dy * side) * (picture.shape[0] / height) - 0.5
-        rois, scores = np.array([x, y, side / scale]).T, sigmoid(logits)
+        rois, scores = np.array([x, y, side / scale, angle]).T, sigmoid(logits)
         keep = suppress(rois, scores)
         keep = keep[side[keep] >= SMALLEST_SIDE]
         return Detections([Roi(*row) for row in rois[keep].tolist()], scores[keep])

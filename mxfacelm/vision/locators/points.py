@@ -1,7 +1,5 @@
 """Runs `lite` and `accurate`, whose graphs give the points themselves."""
 
-import math
-
 import numpy as np
 
 from mxfacelm.vision.locators.base import Refinement
@@ -13,7 +11,7 @@ class PointsLocator(CropLocator):
     """Reads the outputs of `nets.lite.LiteLandmarks`, with or without its 2-D head."""
 
     has_face_score = True
-    refinement = Refinement(photo=(-math.inf, 1.0), video=(2.0, 2.0))
+    refinement = Refinement(photo=(1.0, 1.0), video=(2.0, 2.0))
 
     def predict(self, crops: np.ndarray) -> Prediction:
         points, confidence, scores, *points_2d = self.graph(crops)
