@@ -9,13 +9,21 @@ from mxfacelm import Landmarker
 from mxfacelm.evaluation.metrics import DetectionScore
 from mxfacelm.training.records import Records
 
+MIN_SCORES = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+def boxes_from(min_score: float) -> contestant.Tool:
+    """Return the default models at this `min_score`. They place all the points too."""
+    landmarker = Landmarker(min_score=min_score)
+    return lambda image: landmarker.detect(image).boxes
+
 
 def detection_rows(records: Path | None, yunet: str | None) -> Iterator[dict[str, str]]:
     """Yield a row for each tool. Decoding is not timed, and each tool has its default threads."""
-    landmarker = Landmarker()
+    detector = Landmarker().finder.detector
     tools: dict[str, contestant.Tool | None] = {
-        "our detector alone": lambda image: landmarker.finder.detector.detect(image).boxes(),
-        "with `lite`'s face score and landmarks": lambda image: landmarker.detect(image).boxes,
+        "our detector alone": lambda image: detector.detect(image).boxes(),
+        **{f"with `lite`, `min_score={score}`": boxes_from(score) for score in MIN_SCORES},
         "YuNet": contestant.yunet({"yunet": yunet}) if yunet else None,
     }
     for name, tool in tools.items():

@@ -9,7 +9,7 @@ import numpy as np
 from mxfacelm.common.limits import MAX_FACES
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces
-from mxfacelm.geometry.boxes import box_areas, box_sizes, intersections
+from mxfacelm.geometry.boxes import box_areas, intersections
 from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.vision.detectors import Detections, Detector
@@ -241,4 +241,3 @@ class Finder:
         roi = Roi(width / 2, THRESHOLDS.close_up_height * height, side)
         guess = Detections([roi], np.array([0.5]))  # even odds, so the face score alone decides
         return self.confirm(picture, guess, self.no_faces(), THRESHOLDS.close_up_evidence)
-
