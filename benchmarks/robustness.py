@@ -1,4 +1,4 @@
-"""Measures the default models on rolled, overlapping and covered faces, from a record set with 68 points."""
+"""Measures the default models on rolled, overlapping and covered faces with 68 labelled points."""
 
 import argparse
 import math
