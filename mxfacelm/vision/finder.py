@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mxfacelm.common.limits import MAX_FACES
 from mxfacelm.errors import Error
@@ -63,8 +64,9 @@ class Thresholds:
     opposed_duplicate: float = 0.1
     """The overlap, measured as `duplicate` is, above which two such faces are one. Turned over, a
     face's eyes and forehead can pass for another face, most of all above a mask."""
-    upright_odds: float = 4.0
-    """The log odds by which an upright face is preferred to a turned one in the same place."""
+    upright_odds: float = 3.0
+    """The log odds by which an upright face is likelier than a rolled one. A rolled one needs that
+    much more evidence, and loses to an upright one in the same place."""
     shift: float = 0.06
     """How far an ROI's centre may be off without harm to the points, in its sides."""
     scale: float = 0.1
@@ -93,6 +95,11 @@ def misfit(used: Roi, wanted: Roi) -> float:
 def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the share (N, M) of the smaller box that boxes (N, 4) and (M, 4) have in common."""
     return intersections(a, b) / (np.minimum(box_areas(a)[:, None], box_areas(b)) + 1e-6)
+
+
+def roll_prior(angles: ArrayLike) -> np.ndarray:
+    """Return the log odds (N,) of a face at each angle in radians, against an upright one."""
+    return -THRESHOLDS.upright_odds * (np.cos(angles) < math.cos(THRESHOLDS.upright))
 
 
 class Finder:
@@ -173,6 +180,7 @@ class Finder:
                 faces += self.refine(picture, batch.rois[large:], video=True)
             scores = self.verifier.crop_scores(faces)
             odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(batch.scores)
+            odds += roll_prior([roi.angle for roi in batch.rois]) * self.verifier.judges_crops
             keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
             keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
             known = self.joined(known, self.verifier.scored(faces, batch.scores)[keep])
@@ -219,9 +227,8 @@ class Finder:
         limits = np.where(opposed, THRESHOLDS.opposed_duplicate, THRESHOLDS.duplicate)
         repeats = overlaps(both.boxes, both.boxes) > limits
         kept = list(range(len(known)))
-        upright = np.abs(rolls[len(known) :]) < THRESHOLDS.upright
         merit = log_odds(new.scores) + log_odds(self.locator.clarity(new))
-        merit += THRESHOLDS.upright_odds * upright
+        merit += roll_prior(rolls[len(known) :])
         for i in len(known) + np.argsort(-merit, stable=True):
             if not repeats[i, kept].any():
                 kept.append(i)
