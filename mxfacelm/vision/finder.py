@@ -40,6 +40,8 @@ class Thresholds:
     """The default for the face score from which a crop holds a face."""
     hopeless_score: float = 0.03
     """The face score under which a better crop would not help, so none is tried."""
+    retry_score: float = 0.6
+    """The detector's score from which a rejected face is tried at other rolls."""
     detector_weight: float = 3.0
     """The weight of the detector's log odds beside the face score's, since they spread less."""
     evidence: float = 0.0
@@ -170,21 +172,43 @@ class Finder:
         if known:
             wanted &= overlaps(found.boxes(), known.boxes).max(1) <= THRESHOLDS.duplicate
         queue = sorted(np.flatnonzero(wanted).tolist(), key=lambda i: -found.rois[i].side)
-        least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
         while queue and not self.has_enough(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
             batch, queue = found.take(queue[:room]), queue[room:]
-            large = sum(roi.side >= THRESHOLDS.small_side for roi in batch.rois)
-            faces = self.refine(picture, batch.rois[:large])
-            if large < len(batch):
-                faces += self.refine(picture, batch.rois[large:], video=True)
-            scores = self.verifier.crop_scores(faces)
-            odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(batch.scores)
-            odds += roll_prior([roi.angle for roi in batch.rois]) * self.verifier.judges_crops
-            keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
-            keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
-            known = self.joined(known, self.verifier.scored(faces, batch.scores)[keep])
+            faces, keep = self._checked(picture, batch, evidence)
+            known = self.joined(known, faces[keep])
+            doubts = ~keep & (batch.scores >= THRESHOLDS.retry_score) & self.verifier.judges_crops
+            if doubts.any() and (turned := self._other_rolls(picture, batch, doubts)):
+                faces, keep = self._checked(picture, turned, evidence + THRESHOLDS.upright_odds)
+                known = self.joined(known, faces[keep])
         return known
+
+    def _checked(
+        self, picture: Picture, found: Detections, evidence: float
+    ) -> tuple[Faces, np.ndarray]:
+        """Return a face for each detection, given largest first, and whether it is accepted."""
+        large = sum(roi.side >= THRESHOLDS.small_side for roi in found.rois)
+        faces = self.refine(picture, found.rois[:large])
+        if large < len(found):
+            faces += self.refine(picture, found.rois[large:], video=True)
+        scores = self.verifier.crop_scores(faces)
+        odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores)
+        odds += roll_prior([roi.angle for roi in found.rois]) * self.verifier.judges_crops
+        keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
+        least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
+        keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
+        return self.verifier.scored(faces, found.scores), keep
+
+    def _other_rolls(self, picture: Picture, found: Detections, which: np.ndarray) -> Detections:
+        """Return those detections that show a face when turned by a third of a circle.
+
+        The locator takes a face up to 80° off, so these two turns cover any error in the roll.
+        """
+        chosen = found.take(np.flatnonzero(which).repeat(2))
+        rois = [roi.turned((-1) ** i * math.tau / 3) for i, roi in enumerate(chosen.rois)]
+        scores = self.locator.locate(picture, rois, mirror=False).scores
+        better = 2 * np.arange(len(rois) // 2) + scores.reshape(-1, 2).argmax(1)
+        return Detections(rois, chosen.scores).take(better[scores[better] >= self.min_score])
 
     def refine(self, picture: Picture, rois: Sequence[Roi], video: bool = False) -> Faces:
         """Locate a face in each ROI, and again from its own points while its ROI fits them badly.

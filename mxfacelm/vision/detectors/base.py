@@ -16,7 +16,7 @@ from mxfacelm.geometry.roi import Roi
 class Thresholds:
     """The thresholds that all detectors share."""
 
-    candidate: float = 0.3
+    candidate: float = 0.38
     """The lowest score that is passed on. It is low because the locator's face score follows."""
     overlap: float = 0.3
     """The IoU above which non-maximum suppression takes two ROIs for one face."""
