@@ -28,9 +28,6 @@ MODELS = {
     "accurate": _network(
         "lite:LiteLandmarks", size=128, widths=(16, 32, 96, 128, 192), pairs=(1, 1, 2, 1)
     ),
-    "teacher": _network(
-        "lite:LiteLandmarks", size=160, widths=(32, 64, 160, 224, 288), pairs=(2, 2, 3, 2)
-    ),
     "eyes": _network("lite:EyeNet"),
     "appearance": _network("appearance:AppearanceNet"),
     "detector": _network("lite:LiteDetector"),
@@ -66,6 +63,6 @@ def options_of_format_1(network: str, options: dict[str, Any]) -> dict[str, Any]
     defaults: dict[str, dict[str, Any]] = {
         "lite": {"points_2d": False},
         "accurate": {"points_2d": False, "widths": [32, 64, 128, 160, 192], "pairs": [1, 2, 2, 1]},
-        "detector": {"widths": [16, 48, 64, 96], "roll": False},
+        "detector": {"roll": False},
     }
     return defaults.get(network, {}) | options

@@ -207,7 +207,7 @@ class LiteDetector(Network):
     outputs = ("cells",)
     size = 0
 
-    def __init__(self, widths: Sequence[int] = (32, 48, 96, 128), roll: bool = True) -> None:
+    def __init__(self, widths: Sequence[int] = (16, 48, 64, 96), roll: bool = True) -> None:
         super().__init__()
         self.channels = 6 if roll else 4
         self.to_8 = sequence(conv_norm_relu(widths[0], 5, stride=4), down_stage(widths[1], 1))

@@ -35,24 +35,6 @@ HOURGLASS = replace(
 )
 """This continues from a `narrow` run."""
 
-PAPER_CORPUS = Recipe(
-    "paper",
-    {"map_bias": -4.5},
-    optimizer="muon",
-    learning_rate=2e-3,
-    weight_decay=0.05,
-    batch=48,
-    epochs=10,
-    epoch_size=48_000,
-    warmup=0.02,
-    augmentation=Augmentation(rotation=17.0, rough=0.08, stretch=0.05, colour=0.7, sharpen=0.25),
-    source_weights={"lfw_net": 0.25, "300w_lp_ibug": 2.0, "aflw_merl": 1.3},
-    sigma=1.5,
-    mirror=True,
-    quantize=True,
-)
-"""The paper's network at full size, on our corpus and with a schedule of minutes on one GPU."""
-
 LITE = Recipe(
     "lite",
     optimizer="muon",
@@ -100,17 +82,6 @@ ACCURATE = replace(
 )
 """The larger landmark network, which can start from `lite` or from an earlier `accurate`."""
 
-TEACHER = replace(
-    ACCURATE,
-    network="teacher",
-    batch=128,
-    source_weights=dict.fromkeys(LITE.source_weights, 0.0)
-    | {"300w": 4.0, "aflw_merl": 1.5, "300w_lp_ibug": 1.0, "closed_eyes": 0.6, "yawns": 0.4},
-    corrected_sources=("aflw_merl",),
-    seed=3,
-)
-"""A network too slow to ship, which relabels the sources that it has not learned from."""
-
 EYES = Recipe(
     "eyes",
     optimizer="muon",
@@ -157,10 +128,10 @@ DETECTOR = Recipe(
     optimizer="muon",
     learning_rate=3e-3,
     weight_decay=0.05,
-    batch=128,
+    batch=64,
     epochs=18,
-    epoch_size=128_000,
-    augmentation=Augmentation(any_roll=0.4, colour=0.9, blur=0.08, noise=0.2, occlusion=0.3),
+    epoch_size=32_000,
+    augmentation=Augmentation(any_roll=0.5, colour=0.9, blur=0.08, noise=0.2, occlusion=0.3),
     teacher="lite",
     source_weights={"lfw_net": 0.35},
     validation=0.05,
@@ -199,8 +170,6 @@ RECIPES = {
     "lite": LITE,
     "lite-finish": replace(LITE, learning_rate=6e-4, epochs=4, seed=1),
     "accurate": ACCURATE,
-    "teacher": TEACHER,
-    "paper-corpus": PAPER_CORPUS,
     "eyes": EYES,
     "appearance": APPEARANCE,
     "detector": DETECTOR,
