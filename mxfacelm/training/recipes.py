@@ -131,7 +131,7 @@ DETECTOR = Recipe(
     batch=64,
     epochs=18,
     epoch_size=32_000,
-    augmentation=Augmentation(any_roll=0.5, colour=0.9, blur=0.08, noise=0.2, occlusion=0.3),
+    augmentation=Augmentation(any_roll=0.4, colour=0.9, blur=0.08, noise=0.2, occlusion=0.3),
     teacher="lite",
     source_weights={"lfw_net": 0.35},
     validation=0.05,

@@ -159,7 +159,9 @@ class Finder:
         for level in self.detector.pyramid(picture.shape, self.smallest_face(picture.shape)):
             if not self.has_enough(len(faces)):
                 faces = self.confirm(picture, level.run(picture), faces, evidence)
-        return faces if faces or not self.verifier.judges_crops else self._close_up(picture)
+        if not self.verifier.judges_crops:
+            return faces
+        return self._without_strays(faces) if faces else self._close_up(picture)
 
     def confirm(self, picture: Picture, found: Detections, known: Faces, evidence: float) -> Faces:
         """Return `known`, followed by the detections that prove to be further faces.
@@ -187,13 +189,17 @@ class Finder:
         self, picture: Picture, found: Detections, evidence: float
     ) -> tuple[Faces, np.ndarray]:
         """Return a face for each detection, given largest first, and whether it is accepted."""
-        large = sum(roi.side >= THRESHOLDS.small_side for roi in found.rois)
-        faces = self.refine(picture, found.rois[:large])
-        if large < len(found):
-            faces += self.refine(picture, found.rois[large:], video=True)
+        rois, prior = found.rois, roll_prior([roi.angle for roi in found.rois])
+        if not self.verifier.judges_crops:
+            # The detector's roll is rough, and such a locator can't tell when it is wrong.
+            rois = [r if p else r._replace(angle=0.0) for r, p in zip(rois, prior, strict=True)]
+            prior[:] = 0
+        large = sum(roi.side >= THRESHOLDS.small_side for roi in rois)
+        faces = self.refine(picture, rois[:large])
+        if large < len(rois):
+            faces += self.refine(picture, rois[large:], video=True)
         scores = self.verifier.crop_scores(faces)
-        odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores)
-        odds += roll_prior([roi.angle for roi in found.rois]) * self.verifier.judges_crops
+        odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores) + prior
         keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
         least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
         keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
@@ -261,6 +267,15 @@ class Finder:
                 f"more than {MAX_FACES} faces: limit their number, or seek only larger ones"
             )
         return both[sorted(kept)]
+
+    def _without_strays(self, faces: Faces) -> Faces:
+        """Drop the doubtful upright faces of a picture that is turned, as its clear faces show."""
+        odds = log_odds(faces.scores)
+        upright = roll_prior([self.layout.roll(points) for points in faces.points]) == 0
+        clear = odds >= THRESHOLDS.strong_evidence
+        if clear.any() and not (clear & upright).any():
+            return faces[~upright | (odds >= THRESHOLDS.upright_odds)]
+        return faces
 
     def _close_up(self, picture: Picture) -> Faces:
         """Return the face that fills the picture, if there is one.

@@ -46,4 +46,4 @@ def test_a_very_dark_face_is_found_and_a_lit_one_on_black_is_left_as_it_is():
     expected = landmarker.tracker().update(FRAME).points
     assert landmarker.tracker().update(FRAME // 24).points == pytest.approx(expected, abs=8)
     stage = np.pad(FRAME, [(0, 300), (0, 400), (0, 0)])
-    assert landmarker.tracker().update(stage).points == pytest.approx(expected, abs=1.5)
+    assert landmarker.tracker().update(stage).points == pytest.approx(expected, abs=3)

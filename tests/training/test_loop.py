@@ -116,5 +116,5 @@ def test_a_group_stays_on_one_side_of_the_split():
 def test_muon_evens_out_singular_values():
     scales = np.arange(1, 9)[:, None, None, None]
     direction = np.random.default_rng(0).normal(size=(8, 4, 3, 3)) * scales
-    values = np.linalg.svd(muon_step(direction).reshape(8, -1), compute_uv=False)
+    values = np.linalg.svd(muon_step(direction[None]).reshape(8, -1), compute_uv=False)
     assert values.max() / values.min() < 2

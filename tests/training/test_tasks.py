@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mxfacelm.geometry.layouts import IBUG_68
+from mxfacelm.geometry.roi import Roi
 from mxfacelm.nets.compat import mx
 from mxfacelm.training.data import Samples
 from mxfacelm.training.engines import Hardware
@@ -12,9 +13,11 @@ from mxfacelm.training.labels import complete_labels
 from mxfacelm.training.loop import fit
 from mxfacelm.training.recipes import RECIPES
 from mxfacelm.training.run import make_task
-from mxfacelm.training.task import Data
+from mxfacelm.training.task import Data, load_teacher
 from mxfacelm.training.tasks import maps as task
 from mxfacelm.training.tasks.detector import cell_targets
+from mxfacelm.training.windows import Windows, scene_faces
+from mxfacelm.vision.finder import misfit
 from mxfacelm.vision.locators.maps import peaks
 
 POINTS = np.random.default_rng(0).uniform(-0.4, 0.4, (1, 68, 3))
@@ -58,13 +61,27 @@ def test_targets_decode_to_their_points_as_a_full_bicubic_resize_would():
 
 
 def test_a_detector_cell_points_at_its_face():
-    targets = cell_targets(np.array([[50.0, 90, 40], [120, 20, 5]]))
+    targets = cell_targets(np.array([[50.0, 90, 40, 2, 1], [120, 20, 5, 0, 1]]))
     rows, columns = np.nonzero(targets[0])
-    _, dx, dy, log_side = targets[:4, rows, columns]
+    _, dx, dy, log_side, cos, sin = targets[:6, rows, columns]
+    assert np.arctan2(sin, cos) == pytest.approx(2)
     assert len(rows) and 32 * np.exp(log_side) == pytest.approx(40)
     assert 8 * columns + 3.5 + 40 * dx == pytest.approx(50)
     assert 8 * rows + 3.5 + 40 * dy == pytest.approx(90)
-    assert targets[4, 2, 15] == 0  # a face too small to learn is ignored, not called background
+    assert targets[6, 2, 15] == 0  # a face too small to learn is ignored, not called background
+
+
+def test_a_windows_faces_lie_where_its_pixels_show_them(portraits, rocket):
+    how = replace(RECIPES["detector"].augmentation, occlusion=0)
+    recipe, finder = replace(RECIPES["detector"], augmentation=how), load_teacher("lite")
+    scenes = Samples([rocket])
+    windows = Windows(Samples(portraits), scenes, scene_faces(scenes, None), recipe)
+    rng, misfits = np.random.default_rng(0), []
+    for image, faces in (windows(rng) for _ in range(80)):
+        for roi in (Roi(*face[:4]) for face in faces.tolist() if 50 < face[2] < 110):
+            points = finder.locator(image, [roi]).points[0]
+            misfits.append(misfit(roi, IBUG_68.upright_roi(points)))
+    assert len(misfits) > 10 and np.percentile(misfits, 75) < 0.7
 
 
 @pytest.mark.parametrize("name", ["detector", "cascade", "eyes", "appearance"])

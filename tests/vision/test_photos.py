@@ -11,7 +11,6 @@ from mxfacelm.evaluation.metrics import nme
 from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.vision.detectors import Detections
-from mxfacelm.vision.finder import misfit
 
 HOPPER = scenes.photo("grace_hopper")
 ASTRONAUT = scenes.photo("astronaut")
@@ -85,7 +84,16 @@ def test_a_rolled_face_is_found_beside_an_upright_one(landmarker, upright, degre
 def test_the_detector_gives_the_roi_of_a_face_at_any_angle(landmarker, image, quarters):
     image = np.rot90(image, quarters).copy()
     (points,) = landmarker.detect(image).points
-    assert misfit(landmarker.finder.detector.detect(image).rois[0], IBUG_68.upright_roi(points)) < 2
+    found, wanted = landmarker.finder.detector.detect(image).rois[0], IBUG_68.upright_roi(points)
+    assert found.distance(wanted) < 0.12 and found.side == pytest.approx(wanted.side, rel=0.2)
+    assert np.cos(found.angle - wanted.angle) > 0.5
+
+
+@pytest.mark.parametrize("degrees", [120, 180, 240])
+def test_a_confident_detection_with_a_wrong_roll_still_gives_its_face(landmarker, upright, degrees):
+    roi, finder = Roi.of_points(upright.points[0]).turned(np.radians(degrees)), landmarker.finder
+    faces = finder.confirm(HOPPER, Detections([roi], np.array([0.9])), finder.no_faces(), 0)
+    assert len(faces) == 1 and nme(faces.points, upright.points)[0] < 1.5
 
 
 def test_a_mirrored_face_gives_mirrored_points(landmarker, upright):

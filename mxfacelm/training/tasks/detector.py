@@ -19,7 +19,7 @@ SETTINGS = COLOUR_SETTINGS | {
     "augmentation.any_roll", "augmentation.occlusion", "source_weights", "teacher", "quantize",
 }  # fmt: skip
 
-ROI_WEIGHTS = (1.5, 1.5, 1.0, 1.2, 1.2)
+ROI_WEIGHTS = (1.5, 1.5, 1.0, 0.3, 0.3)
 """The loss's weights on an ROI's x, y, log side, cosine and sine."""
 STRIDE = 8
 _CENTRES = np.arange(WINDOW // STRIDE, dtype=np.float32) * STRIDE + (STRIDE - 1) / 2

@@ -16,9 +16,9 @@ from mxfacelm.geometry.roi import Roi
 class Thresholds:
     """The thresholds that all detectors share."""
 
-    candidate: float = 0.38
+    candidate: float = 0.35
     """The lowest score that is passed on. It is low because the locator's face score follows."""
-    overlap: float = 0.3
+    overlap: float = 0.4
     """The IoU above which non-maximum suppression takes two ROIs for one face."""
     local_window: float = 1.5
     """The side of local detection's window, in sides of the expected ROI."""
@@ -111,7 +111,8 @@ class Detector(ABC):
     def near(self, picture: Picture, roi: Roi) -> Detections:
         """Return the best face of about the ROI's size and place, if there is one.
 
-        This is the local detection of Cai et al., section 2.3.
+        This is the local detection of Cai et al., section 2.3. The face keeps the ROI's angle,
+        which comes from points and so is better than a detector's.
         """
         limits = THRESHOLDS
         window = crop(picture, roi.scaled(limits.local_window), limits.local_pixels)
@@ -123,4 +124,5 @@ class Detector(ABC):
             if found.rois[i].side > limits.local_min_side * roi.side
             and found.scores[i] >= self.threshold
         ]
-        return found.take(fitting[:1])
+        rois = [found.rois[i]._replace(angle=roi.angle) for i in fitting[:1]]
+        return Detections(rois, found.scores[fitting[:1]])
