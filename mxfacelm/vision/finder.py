@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mxfacelm.common.limits import MAX_FACES
 from mxfacelm.errors import Error
@@ -99,7 +98,7 @@ def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return intersections(a, b) / (np.minimum(box_areas(a)[:, None], box_areas(b)) + 1e-6)
 
 
-def roll_prior(angles: ArrayLike) -> np.ndarray:
+def roll_prior(angles: Sequence[float] | np.ndarray) -> np.ndarray:
     """Return the log odds (N,) of a face at each angle in radians, against an upright one."""
     return -THRESHOLDS.upright_odds * (np.cos(angles) < math.cos(THRESHOLDS.upright))
 
