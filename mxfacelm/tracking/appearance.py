@@ -56,7 +56,7 @@ class Appearance(NamedTuple):
         return distance(matched, target) + flatness
 
 
-class Look:
+class FaceAppearance:
     """What one face looks like in one frame."""
 
     def __init__(self, picture: Picture, roi: Roi) -> None:

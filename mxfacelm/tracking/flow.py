@@ -183,7 +183,7 @@ class FlowTracker(Tracker):
         return [track for track in self.tracks if track.unseen]
 
     def claim(self, picture: Picture, expected: dict[Track, Roi]) -> None:
-        """Look for a face in each track's ROI.
+        """FaceAppearance for a face in each track's ROI.
 
         One that has hardly changed stays with that track. Any other goes to the track that it
         matches closely, which may be a neighbour's. A loose match is left to the search, after
@@ -248,9 +248,9 @@ def match(found: list[Observation], hidden: list[Track], returning: bool) -> dic
         growth = abs(math.log(seen.roi.side / track.last.roi.side))
         motion = (apart + THRESHOLDS.growth_weight * growth) / reach
         if motion < 1:
-            unlike = track.distance(seen) + THRESHOLDS.motion_weight * motion
-            if unlike < track.allowed_distance(seen, returning):
-                return unlike
+            total = track.distance(seen) + THRESHOLDS.motion_weight * motion
+            if total < track.allowed_distance(seen, returning):
+                return total
         return THRESHOLDS.unmatched
 
     costs = np.array([[cost(seen, track) for track in hidden] for seen in found])

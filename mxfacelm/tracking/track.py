@@ -9,7 +9,7 @@ from enum import Flag, auto
 from mxfacelm.faces import Faces
 from mxfacelm.geometry.pictures import Picture, snapshot
 from mxfacelm.geometry.roi import Roi
-from mxfacelm.tracking.appearance import Look, distance
+from mxfacelm.tracking.appearance import FaceAppearance, distance
 from mxfacelm.tracking.median_flow import WINDOW, flow_window, flowed
 from mxfacelm.tracking.smoothing import Smoother
 
@@ -37,7 +37,7 @@ class Thresholds:
     nearby: float = 1.0
     """The distance in ROI sides under which two faces may overlap."""
     gallery_size: int = 6
-    """How many clear looks of a face are remembered."""
+    """How many clear appearances of a face are remembered."""
     gallery_seconds: float = 0.4
     """The least time between two of them, so that they differ in pose and expression."""
     still_clear: float = 0.85
@@ -45,8 +45,9 @@ class Thresholds:
     visibility_seconds: float = 10.0
     """The time constant with which that best visibility is forgotten."""
     still: float = 0.5
-    """The `Look.change` under which a face keeps its points. They have then moved by about 0.2%
-    of its size, which is near the network's noise and which smoothing would hold back anyway."""
+    """The `FaceAppearance.change` under which a face keeps its points. They have then moved by
+    about 0.2% of its size, which is near the network's noise and which smoothing would hold back.
+    """
     still_seconds: float = 0.2
     """For how long it may keep them."""
     slow: float = 0.4
@@ -80,7 +81,7 @@ class Observation:
         self.face, self.visibility = (faces, index), visibility
         self.score: float = faces.scores.item(index)
         self.roi = faces.layout.upright_roi(faces.points[index])
-        self.look = Look(picture, self.roi)
+        self.appearance = FaceAppearance(picture, self.roi)
 
     def is_near(self, others: Iterable[Observation]) -> bool:
         """Return whether any of the other faces is close enough to overlap this one."""
@@ -101,12 +102,12 @@ class Track:
         """The surroundings of the face in its last frame, and the flow window's place in them."""
         self.velocity = (0.0, 0.0)
         """The velocity of the ROI's centre, in pixels a second."""
-        self.gallery = deque([first.look], THRESHOLDS.gallery_size)
-        """Earlier looks in which nothing covered the face."""
+        self.gallery = deque([first.appearance], THRESHOLDS.gallery_size)
+        """Earlier appearances in which nothing covered the face."""
         self.gallery_age = 0.0
         """The seconds since the latest of them."""
         self.change = 0.0
-        """The distance between the colours of its last two looks."""
+        """The distance between the colours of its last two appearances."""
         self.best_visibility = 0.0
 
     def expected_roi(self) -> Roi:
@@ -125,12 +126,12 @@ class Track:
 
     def colour_distance(self, seen: Observation) -> float:
         """Return how far a face's colours are from those that this face had last."""
-        return distance(seen.look.colours.descriptor, self.last.look.colours.descriptor)
+        return distance(seen.appearance.colours.descriptor, self.last.appearance.colours.descriptor)
 
     def distance(self, seen: Observation) -> float:
-        """Return the appearance distance from a face to the nearest look that this face has had."""
-        looks = self.last.look, *self.gallery
-        return min(distance(seen.look.descriptor, look.descriptor) for look in looks)
+        """Return the appearance distance from a face to the nearest one in this track's gallery."""
+        known = self.last.appearance, *self.gallery
+        return min(distance(seen.appearance.descriptor, each.descriptor) for each in known)
 
     def allowed_distance(self, seen: Observation, returning: bool) -> float:
         """Return the `distance` under which a face may be this one.
@@ -156,7 +157,7 @@ class Track:
         limits, held = THRESHOLDS, self.held + self.unseen
         slow = math.hypot(*self.velocity) < limits.slow * self.last.roi.side
         may_hold = slow and held < limits.still_seconds and self.transition is Transition.NONE
-        if may_hold and self.last.look.change(picture) < limits.still:
+        if may_hold and self.last.appearance.change(picture) < limits.still:
             self.held, self.unseen = held, 0.0
         return not self.unseen
 
@@ -177,5 +178,5 @@ class Track:
         self.gallery_age += elapsed
         clear = seen.visibility >= THRESHOLDS.still_clear * self.best_visibility
         if clear and self.gallery_age >= THRESHOLDS.gallery_seconds:
-            self.gallery.append(seen.look)
+            self.gallery.append(seen.appearance)
             self.gallery_age = 0.0
