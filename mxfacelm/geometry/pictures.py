@@ -50,13 +50,15 @@ def resized(picture: Picture, scale: float) -> np.ndarray:
     return region(picture, (0, 0, width, height), size)
 
 
-def crop(picture: Picture, roi: Roi, size: int, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
-    """Return the ROI's pixels as an image of size × size.
+def crop(
+    picture: Picture, roi: Roi, size: int, border: int = cv2.BORDER_CONSTANT, mirror: bool = False
+) -> np.ndarray:
+    """Return the ROI's pixels as an image of size × size, or with `mirror`, its mirror image.
 
     `border` is the OpenCV border mode for what lies outside the picture; by default it is black.
     """
     pixels, (within,) = cut_out(picture, [roi], size)
-    return warp(pixels, within, size, border)
+    return warp(pixels, within, size, border, mirror)
 
 
 def cut_out(

@@ -183,7 +183,7 @@ class FlowTracker(Tracker):
         return [track for track in self.tracks if track.unseen]
 
     def claim(self, picture: Picture, expected: dict[Track, Roi]) -> None:
-        """FaceAppearance for a face in each track's ROI.
+        """Look for a face in each track's ROI.
 
         One that has hardly changed stays with that track. Any other goes to the track that it
         matches closely, which may be a neighbour's. A loose match is left to the search, after

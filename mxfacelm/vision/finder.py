@@ -1,7 +1,7 @@
 """From a picture to its faces: a detector proposes ROIs, and a locator places the points."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.vision.detectors import Detections, Detector
 from mxfacelm.vision.locators import Locator
+from mxfacelm.vision.locators.base import LOCATED
 from mxfacelm.vision.odds import log_odds
 from mxfacelm.vision.verifiers import DetectorVerifier, FaceScoreVerifier, Verifier
 
@@ -75,8 +76,8 @@ class Thresholds:
     turn: float = 0.35
     """How far its angle may be off, in radians."""
     small_side: float = 48
-    """The side in pixels under which an ROI gets a video's quicker treatment. The mirror image
-    would move such a face's points by only a small fraction of a pixel."""
+    """The side in pixels under which a face is not averaged with its mirror image, which would
+    move its points by only a small fraction of a pixel."""
     min_side: float = 2
     """The side in pixels under which an ROI is not worth another pass."""
 
@@ -101,6 +102,12 @@ def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def roll_prior(angles: Sequence[float] | np.ndarray) -> np.ndarray:
     """Return the log odds (N,) of a face at each angle in radians, against an upright one."""
     return -THRESHOLDS.upright_odds * (np.cos(angles) < math.cos(THRESHOLDS.upright))
+
+
+def _put(faces: Faces, places: Iterable[int], new: Faces) -> None:
+    """Overwrite the faces at these indices with new ones."""
+    for name in LOCATED:
+        getattr(faces, name)[list(places)] = getattr(new, name)
 
 
 class Finder:
@@ -187,16 +194,13 @@ class Finder:
     def _checked(
         self, picture: Picture, found: Detections, evidence: float
     ) -> tuple[Faces, np.ndarray]:
-        """Return a face for each detection, given largest first, and whether it is accepted."""
+        """Return a face for each detection, and whether it is accepted."""
         rois, prior = found.rois, roll_prior([roi.angle for roi in found.rois])
         if not self.verifier.judges_crops:
             # The detector's roll is rough, and such a locator can't tell when it is wrong.
             rois = [r if p else r._replace(angle=0.0) for r, p in zip(rois, prior, strict=True)]
             prior[:] = 0
-        large = sum(roi.side >= THRESHOLDS.small_side for roi in rois)
-        faces = self.refine(picture, rois[:large])
-        if large < len(rois):
-            faces += self.refine(picture, rois[large:], video=True)
+        faces = self.refine(picture, rois)
         scores = self.verifier.crop_scores(faces)
         odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores) + prior
         keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
@@ -211,33 +215,40 @@ class Finder:
         """
         chosen = found.take(np.flatnonzero(which).repeat(2))
         rois = [roi.turned((-1) ** i * math.tau / 3) for i, roi in enumerate(chosen.rois)]
-        scores = self.locator.locate(picture, rois, mirror=False).scores
+        scores = self.locator.locate(picture, rois).scores
         better = 2 * np.arange(len(rois) // 2) + scores.reshape(-1, 2).argmax(1)
         return Detections(rois, chosen.scores).take(better[scores[better] >= self.min_score])
 
     def refine(self, picture: Picture, rois: Sequence[Roi], video: bool = False) -> Faces:
         """Locate a face in each ROI, and again from its own points while its ROI fits them badly.
 
-        In `video` there is no averaging with the mirror image, and fewer faces get another pass.
+        Outside `video`, each face that is large enough is then averaged with its mirror image.
         """
         if not rois:
             return self.no_faces()
-        limits = self.locator.refinement.video if video else self.locator.refinement.photo
-        faces = self.locator.locate(picture, rois, mirror=not video)
-        used, hopeless = dict(enumerate(rois)), min(THRESHOLDS.hopeless_score, self.min_score)
-        for limit in limits:
-            scores, before, used = self.verifier.crop_scores(faces).tolist(), used, {}
-            for i, last in before.items():
-                if scores[i] >= hopeless:
-                    roi = self.layout.upright_roi(faces.points[i])
-                    if roi.side > THRESHOLDS.min_side and misfit(last, roi) > limit:
-                        used[i] = roi
+        faces = self.locator.locate(picture, rois)
+        used = dict(enumerate(rois))
+        wanted = self._wanted_rois(faces, used)
+        for limit in self.locator.misfits:
+            used = {
+                i: wanted[i] for i in used if i in wanted and misfit(used[i], wanted[i]) > limit
+            }
             if not used:
                 break
-            again = self.locator.locate(picture, list(used.values()), mirror=not video)
-            for name in "points", "points_2d", "scores", "confidence":
-                getattr(faces, name)[list(used)] = getattr(again, name)
+            _put(faces, used, self.locator.locate(picture, list(used.values())))
+            wanted = {i: r for i, r in wanted.items() if i not in used}
+            wanted |= self._wanted_rois(faces, used)
+        large = {i: roi for i, roi in wanted.items() if roi.side >= THRESHOLDS.small_side}
+        if large and not video:
+            _put(faces, large, self.locator.averaged(picture, [*large.values()], faces[[*large]]))
         return faces
+
+    def _wanted_rois(self, faces: Faces, which: Iterable[int]) -> dict[int, Roi]:
+        """Return, by index, the ROIs that these faces' points imply, for those worth a pass."""
+        scores = self.verifier.crop_scores(faces).tolist()
+        least = min(THRESHOLDS.hopeless_score, self.min_score)
+        rois = {i: self.layout.upright_roi(faces.points[i]) for i in which if scores[i] >= least}
+        return {i: roi for i, roi in rois.items() if roi.side > THRESHOLDS.min_side}
 
     def follow(self, picture: Picture, expected: Sequence[Roi]) -> Faces:
         """Return what is in each ROI where a tracker expects a face, with a score to judge by."""

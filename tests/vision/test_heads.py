@@ -98,7 +98,7 @@ def test_a_hidden_eye_keeps_the_main_networks_lids():
         return points, confidence, score
 
     locator, rois = finder(left_eye_hidden, ShutEyes()).locator, [Roi(128, 128, 120)]
-    plain = locator.locate(ASTRONAUT, rois, mirror=False)
+    plain = locator.locate(ASTRONAUT, rois)
     faces = locator.finish(ASTRONAUT, plain[0])
     assert faces.eye_openness[0, 0] < 0.06
     assert faces.points_2d[0, 42:48] == pytest.approx(plain.points_2d[0, 42:48], abs=1e-3)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,16 +10,8 @@ from mxfacelm.geometry.layouts import Layout
 from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
 
-
-@dataclass(frozen=True)
-class Refinement:
-    """When a face is located again, in the ROI that its own points imply.
-
-    Each number allows one more pass, for the faces whose `finder.misfit` is above it.
-    """
-
-    photo: tuple[float, ...] = ()
-    video: tuple[float, ...] = ()
+LOCATED = "points", "points_2d", "scores", "confidence"
+"""The arrays of `Faces` that `Locator.locate` fills."""
 
 
 class Locator(ABC):
@@ -30,18 +21,21 @@ class Locator(ABC):
     """What its points are."""
     has_face_score = False
     """Whether it tells upright faces from other crops. If not, its scores are NaN."""
-    refinement = Refinement()
+    misfits: tuple[float, ...] = ()
+    """Each number allows one more pass, in the ROI that a face's own points imply, for the faces
+    whose `finder.misfit` is above it."""
 
     def __call__(self, picture: Picture, rois: Sequence[Roi]) -> Faces:
         """Return the best that the model gives in N ≥ 1 ROIs, with every stage that it has."""
-        return self.finish(picture, self.locate(picture, rois, mirror=True))
+        return self.finish(picture, self.averaged(picture, rois, self.locate(picture, rois)))
 
     @abstractmethod
-    def locate(self, picture: Picture, rois: Sequence[Roi], mirror: bool) -> Faces:
-        """Return a face for each of N ≥ 1 ROIs.
+    def locate(self, picture: Picture, rois: Sequence[Roi]) -> Faces:
+        """Return a face for each of N ≥ 1 ROIs."""
 
-        `mirror` lets a model that gains by it average each face with its mirror image.
-        """
+    def averaged(self, picture: Picture, rois: Sequence[Roi], faces: Faces) -> Faces:
+        """Return N ≥ 1 faces averaged with their ROIs' mirror images, if the model gains by it."""
+        return faces
 
     def finish(self, picture: Picture, faces: Faces) -> Faces:
         """Return the faces with the details that are worth finding only once a face is accepted.

@@ -45,7 +45,7 @@ class CascadeLocator(Locator):
             points[:, i] = window.to_picture((points[:, i] + 0.5) / SIZE - 0.5)
         return points
 
-    def locate(self, picture: Picture, rois: Sequence[Roi], mirror: bool) -> Faces:
+    def locate(self, picture: Picture, rois: Sequence[Roi]) -> Faces:
         boxes = [roi.lowered(-BOX_RISE * roi.side).scaled(BOX_SIDE) for roi in rois]
         unknown = np.full((len(rois), 5), np.nan, np.float32)
         points = np.dstack([self.levels(picture, boxes)[-1], unknown])

@@ -5,7 +5,6 @@ from functools import cache
 import cv2
 import numpy as np
 
-from mxfacelm.vision.locators.base import Refinement
 from mxfacelm.vision.locators.crops import CropLocator, Prediction
 from mxfacelm.vision.odds import sigmoid
 
@@ -34,7 +33,7 @@ def peaks(maps: np.ndarray, fine: int = 256) -> tuple[np.ndarray, np.ndarray]:
 class MapsLocator(CropLocator):
     """Puts each point at the peak of its map. It gives no depth and no face score."""
 
-    refinement = Refinement(photo=(1.0,), video=(1.0,))
+    misfits = (1.0,)
 
     def predict(self, crops: np.ndarray) -> Prediction:
         shape = len(crops), len(self.layout)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mxfacelm.vision.locators.base import Refinement
 from mxfacelm.vision.locators.crops import CropLocator, Prediction
 from mxfacelm.vision.odds import sigmoid
 
@@ -11,7 +10,7 @@ class PointsLocator(CropLocator):
     """Reads the outputs of `nets.lite.LiteLandmarks`, with or without its 2-D head."""
 
     has_face_score = True
-    refinement = Refinement(photo=(1.0, 1.0), video=(2.0, 2.0))
+    misfits = (2.0, 2.0)
 
     def predict(self, crops: np.ndarray) -> Prediction:
         points, confidence, scores, *points_2d = self.graph(crops)
