@@ -132,6 +132,10 @@ class Layout:
         """Return the eye aspect ratios (N, 2) of points (N, K, 2); NaN without known eyelids."""
         return np.full((len(points), 2), np.nan, np.float32)
 
+    def eye_confidence(self, confidence: np.ndarray) -> np.ndarray:
+        """Return each eye's mean (N, 2) of a confidence (N, K); NaN without known eyelids."""
+        return np.full((len(confidence), 2), np.nan, np.float32)
+
     def mouth_openness(self, points: np.ndarray) -> np.ndarray:
         """Return the lips' gap over the mouth's width (N,); NaN without known inner lips."""
         return np.full(len(points), np.nan, np.float32)
@@ -177,6 +181,9 @@ class _Ibug68(_Standard):
         # Soukupová and Čech (2016), equation 1.
         heights = _lengths(points, [[37, 38], [43, 44]], [[41, 40], [47, 46]]).mean(-1)
         return heights / _lengths(points, [36, 42], [39, 45]).clip(1e-6)
+
+    def eye_confidence(self, confidence: np.ndarray) -> np.ndarray:
+        return confidence[:, 36:48].reshape(-1, 2, 6).sum(2) / 6
 
     def mouth_openness(self, points: np.ndarray) -> np.ndarray:
         return _lengths(points, 62, 66) / _lengths(points, 48, 54).clip(1e-6)

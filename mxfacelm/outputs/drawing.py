@@ -26,6 +26,8 @@ _LABEL = 64, 16
 """The width and height, in pixels, that the id of a tiny face may take."""
 _SHUT_EYE = 0.1
 """The aspect ratio under which the lids cover the pupil."""
+_HIDDEN_EYE = 0.2
+"""The confidence under which an eye is covered, or hidden by the head."""
 _FARTHEST_POINT = 1e6
 """In pixels from the origin. OpenCV's integer coordinates overflow not far beyond."""
 
@@ -41,7 +43,7 @@ def draw(
     """Return a new RGB uint8 array (H, W, 3) of the image, with the faces drawn on it.
 
     Each face's lines have the colour of its id. Points are white, or red where their confidence is
-    under a half. The pupils of open eyes are green.
+    under a half. The pupils of open, visible eyes are green.
 
     Args:
         image: the picture that the faces were found in, in any form that `detect` takes.
@@ -93,9 +95,9 @@ def draw_in_place(
             _dots(canvas, shape[known & ~doubtful], radius, white)
             pupils = faces.pupils[i] - origin
             if (shown := _known(pupils)).any():
-                _dots(
-                    canvas, pupils[shown & ~(faces.eye_openness[i] < _SHUT_EYE)], size / 90, green
-                )
+                shown &= ~(faces.eye_openness[i] < _SHUT_EYE)
+                shown &= ~(faces.layout.eye_confidence(faces.confidence)[i] < _HIDDEN_EYE)
+                _dots(canvas, pupils[shown], size / 90, green)
         if ids:
             _label(canvas, str(number), (x0, y0), max(size / 250, 0.4), colour, black)
     return canvas

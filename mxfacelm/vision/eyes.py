@@ -74,8 +74,7 @@ class EyeStage:
             return
         shape = len(pairs), 2, 6, -1
         low, span = self.blend.hidden, self.blend.visible - self.blend.hidden
-        eyes = faces.confidence[:, EYES].reshape(-1, 6).tolist()
-        weights = np.array([min(max((sum(eye) / 6 - low) / span, 0), 1) for eye in eyes], "f")
+        weights = ((IBUG_68.eye_confidence(faces.confidence) - low) / span).clip(0, 1)
         flat = faces.points_2d[:, EYES].reshape(shape, copy=False)
         solid = faces.points[:, EYES, :2].reshape(shape, copy=False)
         maps = self.hidden + weights.reshape(-1, 2, 1, 1) * self.gain

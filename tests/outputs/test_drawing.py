@@ -49,6 +49,13 @@ def test_only_an_open_eye_shows_its_pupil():
     assert [colour_at(image, pupil) for pupil in FACES.pupils[0]] == [BLACK, GREEN]
 
 
+def test_a_hidden_eye_shows_no_pupil():
+    confidence = np.ones_like(FACES.confidence)
+    confidence[:, 42:48] = 0.05
+    image = draw(black(), replace(FACES, confidence=confidence))
+    assert [colour_at(image, pupil) for pupil in FACES.pupils[0]] == [GREEN, BLACK]
+
+
 @pytest.mark.parametrize("count", [5, 21, 68, 98])
 def test_any_layout_is_drawn_without_its_unknown_points(count):
     points = np.random.default_rng(0).uniform(50, 350, (2, count, 3))
