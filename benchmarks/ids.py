@@ -183,7 +183,7 @@ def scores(clips: Iterable[Clip], landmarker: Landmarker) -> dict[str, str]:
     }
 
 
-def made_up(heads: Sequence[np.ndarray], seed: int) -> Iterator[tuple[str, Iterable[Clip]]]:
+def made_up(heads: Sequence[np.ndarray]) -> Iterator[tuple[str, Iterable[Clip]]]:
     """Yield each made-up scenario's title and clips."""
     few = partial(crowd, heads, count=3, frames=20)
     makers: dict[str, tuple[int, Callable[[Generator], Clip]]] = {
@@ -195,16 +195,16 @@ def made_up(heads: Sequence[np.ndarray], seed: int) -> Iterator[tuple[str, Itera
         "Crowd of six, one frame a second": (20, partial(crowd, heads, count=6, frames=10, fps=1)),
     }
     for title, (count, make) in makers.items():
-        yield title, [make(np.random.default_rng([seed, i])) for i in range(count)]
+        yield title, [make(np.random.default_rng([0, i])) for i in range(count)]
 
 
-def id_rows(records: Path | None, clips: Sequence[str], seed: int = 0) -> Iterator[dict[str, str]]:
+def id_rows(records: Path | None, clips: Sequence[str]) -> Iterator[dict[str, str]]:
     """Yield the scores of each scenario. A clip is a path, and any `:LIMIT` on it is ignored."""
     landmarker = Landmarker()
-    for title, made in made_up(validation_heads(records), seed) if records else ():
+    for title, made in made_up(validation_heads(records)) if records else ():
         yield {"Clips": title, **scores(made, landmarker)}
     for path in (Path(clip.partition(":")[0]) for clip in clips):
-        shots, rng = undisturbed(path, landmarker), np.random.default_rng(seed)
+        shots, rng = undisturbed(path, landmarker), np.random.default_rng(0)
         disturbed: dict[str, list[Clip]] = {
             "white and black frames": [with_blanks(shots, rng)],
             "infrared": [in_infrared(shots, rng)],

@@ -26,11 +26,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.plot and args.plot.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
         parser.error("the name after --plot must end in .png, .jpg, .svg or .pdf")
 
-    from mxfacelm.evaluation import protocols
+    from mxfacelm.evaluation import plots, protocols
     from mxfacelm.evaluation.sample import Sample
     from mxfacelm.training.data import Samples, split
     from mxfacelm.training.records import Records
 
+    if args.plot:
+        plots.require_replaceable(args.plot)
     records = Records(args.records)
     records.require_sound_labels()
     samples: Sequence[Sample] = records
@@ -42,9 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     scores, errors = protocols.measure(finder, samples, args.raw)
     print(json.dumps(scores, indent=1))
     if args.plot:
-        from mxfacelm.evaluation.plots import plot_error_curves
-
-        plot_error_curves({args.model: errors}, args.plot)
+        plots.plot_error_curves({args.model: errors}, args.plot)
 
 
 if __name__ == "__main__":

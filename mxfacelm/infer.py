@@ -8,6 +8,7 @@ from pathlib import Path
 from mxfacelm import __version__
 from mxfacelm.common import command
 from mxfacelm.common.limits import MAX_FACES, SMALLEST_MIN_FACE
+from mxfacelm.errors import Error
 from mxfacelm.jobs.run import run_job
 from mxfacelm.jobs.settings import Excerpt, Search, Settings, Tracking
 from mxfacelm.outputs.formats import FORMATS, Style
@@ -19,6 +20,14 @@ def _formats(text: str) -> tuple[str, ...]:
     if not names or not set(names) <= FORMATS.keys():
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of {', '.join(FORMATS)}")
     return names
+
+
+def _device(text: str) -> str:
+    try:
+        store.gpu_index(text)
+    except Error as error:
+        raise argparse.ArgumentTypeError(error) from None
+    return text
 
 
 def _box(text: str) -> tuple[float, ...]:
@@ -141,7 +150,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-smooth", action="store_true", help="leave a video's landmarks unsmoothed")
 
     add = parser.add_argument_group("hardware").add_argument
-    add("--device", choices=["cpu", "gpu"], default=Search.device, help="default: %(default)s")
+    add("--device", type=_device, default=Search.device, help="cpu (default), gpu or gpu:N")
     add("--jobs", type=_positive, metavar="N", help="spread the files over N processes")
     add("--cluster", metavar="ADDRESS", help="spread the files over a Dask scheduler's workers")
     return parser

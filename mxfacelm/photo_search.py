@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SMALLEST_REDUCED_FACE = 16
 """The pixels that the smallest face keeps, at least, when a JPEG is reduced for the search."""
 SHARP_FACE = 100
-"""The size of a face, in pixels, above which its points gain almost nothing from more of them."""
+"""The face size in pixels above which a higher resolution barely improves the points."""
 
 
 @dataclass(frozen=True)

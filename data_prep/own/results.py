@@ -53,7 +53,7 @@ def _labels(face: dict[str, Any], name: str) -> Sample:
     }
     # A model without 2-D points repeats x and y there, which would teach the wrong jaw line.
     points = labels.get("points", np.full((1, 3), np.nan))
-    if np.isfinite(points).all() and np.array_equal(labels.get("points_2d", ()), points[:, :2]):
+    if count == 68 and np.array_equal(labels.get("points_2d", ()), points[:, :2]):
         del labels["points_2d"]
     return Sample(name, b"", **labels)
 

@@ -9,14 +9,15 @@ from scipy.stats import mannwhitneyu, spearmanr
 from mxfacelm.evaluation.metrics import auc, point_errors, yaw_bins
 from mxfacelm.evaluation.sample import Sample
 from mxfacelm.faces import Faces
+from mxfacelm.geometry.eyes import SHUT_EYE
 from mxfacelm.geometry.layouts import IBUG_68, PARTS
 from mxfacelm.geometry.pose import aflw2000_angles
 
 type Scores = dict[str, Any]
 
 REGIONS = {"jaw": (0, 17), "brows": (17, 27), "nose": (27, 36), "eyes": (36, 48), "mouth": (48, 68)}
-SHUT, OPEN = 0.1, 0.25
-"""The aspect ratios under which a labelled eye counts as shut, and over which it counts as open."""
+OPEN_EYE = 0.25
+"""The aspect ratio over which a labelled eye counts as open."""
 READS_SHUT = 0.15
 """The aspect ratio under which a found eye reads as shut."""
 
@@ -68,7 +69,7 @@ def _eye_scores(faces: Faces, samples: Sequence[Sample]) -> Scores:
     scores = {"nme by eye corners": _mean(_mean(errors, 1))}
     clear = np.stack([(visible[:, PARTS[eye]] != 0).all(1) for eye in ("right_eye", "left_eye")], 1)
     ratios, reads_shut = IBUG_68.eye_openness(truth), faces.eye_openness < READS_SHUT
-    for name, eyes in ("shut", clear & (ratios < SHUT)), ("open", clear & (ratios > OPEN)):
+    for name, eyes in ("shut", clear & (ratios < SHUT_EYE)), ("open", clear & (ratios > OPEN_EYE)):
         scores[f"{name} eyes"] = int(eyes.sum())
         scores[f"{name} eyes that read as shut"] = 100 * _mean(reads_shut[eyes])
     pupils = np.linalg.norm(faces.pupils - _labels(samples, "pupils"), axis=-1) / corners

@@ -83,7 +83,7 @@ def resample_with_ffhq_padding(image: np.ndarray, roi: Roi, size: int) -> np.nda
     to its median colour.
     """
     crop = resample(image, roi, size, cv2.BORDER_REFLECT_101)
-    border, reach = max(0.1 * roi.side, 3), _reach(roi)
+    border, reach = max(0.1 * roi.side, 3), roi.reach()
     low, high = _bounds(image, roi, border)
     centre = np.array([roi.x, roi.y])
     overhang = np.array([low - (centre - reach), centre + reach - high])
@@ -118,14 +118,9 @@ def _padded_median(part: np.ndarray, before: np.ndarray, after: np.ndarray) -> n
     return np.median(part[rows[:, None], columns], (0, 1)).astype(np.float32)
 
 
-def _reach(roi: Roi) -> float:
-    """Return half the side of the upright box around an ROI."""
-    return roi.side * (abs(math.cos(roi.angle)) + abs(math.sin(roi.angle))) / 2
-
-
 def _bounds(image: np.ndarray, roi: Roi, margin: float) -> tuple[np.ndarray, np.ndarray]:
     """Return x, y of the start and the end of the image's pixels within `margin` of the ROI."""
-    centre, reach = np.array([roi.x, roi.y]), _reach(roi) + margin
+    centre, reach = np.array([roi.x, roi.y]), roi.reach() + margin
     corners = np.array([np.floor(centre - reach), np.ceil(centre + reach)])
     low, high = corners.clip(0, image.shape[1::-1]).astype(int)
     return low, high

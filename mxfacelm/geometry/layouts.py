@@ -50,8 +50,6 @@ class Layout:
     """(K,): the index of each point's partner on the other side of the face."""
     template: np.ndarray
     """(K, 3): the mean shape, in the coordinates of `pose.mean_face()`."""
-    parts: Mapping[str, slice] = field(default_factory=dict)
-    """The named runs of points."""
     rigid: slice | list[int] = field(default_factory=lambda: slice(None))
     """The points that the head's pose is fitted to."""
     contours: Sequence[Sequence[int]] = ()
@@ -133,7 +131,7 @@ class Layout:
         return np.full((len(points), 2), np.nan, np.float32)
 
     def eye_confidence(self, confidence: np.ndarray) -> np.ndarray:
-        """Return each eye's mean (N, 2) of a confidence (N, K); NaN without known eyelids."""
+        """Return each eye's mean confidence (N, 2), given the points' (N, K); NaN without lids."""
         return np.full((len(confidence), 2), np.nan, np.float32)
 
     def mouth_openness(self, points: np.ndarray) -> np.ndarray:
@@ -213,7 +211,6 @@ IBUG_68: Layout = _Ibug68(
         54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1,
     ],
     template=mean_face(),
-    parts=PARTS,
     # The top of the jaw line, the nose and the eyes' corners, which no expression moves.
     rigid=[0, 1, 2, 14, 15, 16, *range(27, 36), 36, 39, 42, 45],
     contours=(
@@ -233,7 +230,6 @@ FIVE_POINTS: Layout = _FivePoints(
     "five_points",
     mirror=np.array([1, 0, 2, 4, 3]),
     template=IBUG_68.five_points(mean_face()),
-    parts={"eyes": slice(0, 2), "nose": slice(2, 3), "mouth": slice(3, 5)},
     motion_groups=[range(5)],
 )
 """The cascade's points: the eye centres, the nose tip and the mouth corners, from left to right."""

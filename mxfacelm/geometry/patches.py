@@ -23,7 +23,7 @@ class Patch:
     hidden: int = 60
     """The width of the network's dense layer."""
     down: float = 0.0
-    """How far the square's centre lies below the face box's (level 1) or its point (2 and 3)."""
+    """How far the square's centre lies below the face box's, or in later levels its point."""
 
 
 LEVELS = (
@@ -42,7 +42,7 @@ TRAINING_SHIFTS = (0.0, 0.05, 0.02)
 def patch_rois(level: int, face: Roi, points: np.ndarray) -> list[Roi]:
     """Return the ROIs of a level's patches.
 
-    Level 0's lie on the `face` box, and the later ones' on the previous level's `points` (5, 2).
+    The first level's lie on the `face` box, and the others' on the previous `points` (5, 2).
     """
     rois = []
     for patch in LEVELS[level]:

@@ -1,6 +1,5 @@
 """Cutting and resizing pictures, whether they are arrays or video frames not yet made RGB."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -72,7 +71,7 @@ def cut_out(
     _, _, side, angle = rois[0]
     step = side / size
     factor = 1 if step < 1.8 else max(2, int(step / 1.4))
-    reach = side * (abs(math.cos(angle)) + abs(math.sin(angle))) / 2 + 2 * factor
+    reach = rois[0].reach() + 2 * factor
     xs, ys = [roi.x for roi in rois], [roi.y for roi in rois]
     x0, y0 = max(int(min(xs) - reach), 0), max(int(min(ys) - reach), 0)
     columns = (min(int(max(xs) + reach) + 1, picture.shape[1]) - x0) // factor

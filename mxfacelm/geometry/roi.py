@@ -88,6 +88,10 @@ class Roi(NamedTuple):
         a, b = self.side * math.cos(self.angle), self.side * math.sin(self.angle)
         return (-a, -b) if mirror else (a, b), (-b, a), (self.x, self.y)
 
+    def reach(self) -> float:
+        """Return half the side of the upright square around this ROI."""
+        return self.side * (abs(math.cos(self.angle)) + abs(math.sin(self.angle))) / 2
+
     def box(self) -> np.ndarray:
         """Return the square face box (4,) of which this is the paper's crop, ignoring the angle."""
         half = self.side / (2 * MARGIN)

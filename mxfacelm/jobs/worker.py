@@ -134,10 +134,8 @@ class Worker:
                 stack.enter_context(self._stop.calling(video.stop))
             frames = self._track(video) if video else self._detect(task)
             frame = next(frames, None)  # An input that can't be read makes no file.
-            if frame is None and self._stop.requested:
-                return Outcome("interrupted")
             if frame is None:
-                raise Error("has no frame in the part that was asked for")
+                return Outcome("interrupted")
 
             subject = Subject(task.label, self._landmarker.num_points, video, settings.threads)
             writers: list[Write] = [

@@ -9,6 +9,7 @@ import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.faces import Faces, checked_faces
+from mxfacelm.geometry.eyes import HIDDEN_EYE, SHUT_EYE
 from mxfacelm.inputs.images import ImageSource, read_image
 
 type PointSet = Literal["2d", "3d"]
@@ -24,10 +25,6 @@ _SMALLEST_DOTTED_FACE = 70
 """In pixels. On a smaller face, dots would hide the lines."""
 _LABEL = 64, 16
 """The width and height, in pixels, that the id of a tiny face may take."""
-_SHUT_EYE = 0.1
-"""The aspect ratio under which the lids cover the pupil."""
-_HIDDEN_EYE = 0.2
-"""The confidence under which an eye is covered, or hidden by the head."""
 _FARTHEST_POINT = 1e6
 """In pixels from the origin. OpenCV's integer coordinates overflow not far beyond."""
 
@@ -95,8 +92,8 @@ def draw_in_place(
             _dots(canvas, shape[known & ~doubtful], radius, white)
             pupils = faces.pupils[i] - origin
             if (shown := _known(pupils)).any():
-                shown &= ~(faces.eye_openness[i] < _SHUT_EYE)
-                shown &= ~(faces.layout.eye_confidence(faces.confidence)[i] < _HIDDEN_EYE)
+                shown &= ~(faces.eye_openness[i] < SHUT_EYE)
+                shown &= ~(faces.layout.eye_confidence(faces.confidence)[i] < HIDDEN_EYE)
                 _dots(canvas, pupils[shown], size / 90, green)
         if ids:
             _label(canvas, str(number), (x0, y0), max(size / 250, 0.4), colour, black)

@@ -78,7 +78,7 @@ class DTD(Tracker):
             roi, scores, failed = estimated, last.face.scores, last.failed_validations + 1
         if failed > THRESHOLDS.max_failed_validations:
             return None
-        face = finder.refine(picture, [roi], video=True)
+        face = finder.refine(picture, [roi], mirror=False)
         if finder.verifier.crop_scores(face)[0] < finder.min_score:
             return None
         face = finder.locator.finish(picture, finder.verifier.scored(face, scores))

@@ -106,7 +106,7 @@ class FlowTracker(Tracker):
         followed = self.follow(picture, visible + resumed)
 
         if boxes is not None:
-            self.adopt(picture, self.finder.refine(picture, list(map(Roi.of_box, boxes))))
+            self.adopt(picture, self.finder.search_boxes(picture, boxes))
         elif not self.finder.has_enough(len(followed)):
             picks = [track.last.face for track in followed]
             known = gathered(picks) if picks else self.finder.no_faces()
@@ -127,7 +127,7 @@ class FlowTracker(Tracker):
         return self.report(picture, elapsed)
 
     def resume(self, scene: Appearance, cut: bool, elapsed: float) -> list[Track]:
-        """Bring back and return the interrupted tracks, if a second cut may lead back to them."""
+        """At a second cut, restore and return the tracks that the first one ended."""
         pause = self.interruption
         if pause is None:
             return []
@@ -179,7 +179,7 @@ class FlowTracker(Tracker):
         return [track for track in self.tracks if not track.unseen]
 
     def hidden(self) -> list[Track]:
-        """Return the tracks that have not."""
+        """Return the tracks that have no face in this frame."""
         return [track for track in self.tracks if track.unseen]
 
     def claim(self, picture: Picture, expected: dict[Track, Roi]) -> None:

@@ -76,7 +76,7 @@ class Smoother:
     def __call__(self, measured: np.ndarray, side: float, elapsed: float) -> np.ndarray:
         """Return the rows to report for a face's `stacked` rows (2K + 2, 3).
 
-        `side` is its ROI's in pixels, and `elapsed` is the seconds since the previous call.
+        `side` is the side of its ROI in pixels, and `elapsed` the seconds since the previous call.
         """
         if self.last is None:
             self.last = measured.copy()

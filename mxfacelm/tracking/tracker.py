@@ -37,7 +37,7 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
-        """Forget every face, as for a new video."""
+        """Forget every face, as for a new video. Its first frame gets the same `boxes`."""
         self.time: float | None = None
         self.shape: tuple[int, ...] = ()
         self.next_id = 0

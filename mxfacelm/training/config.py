@@ -45,7 +45,7 @@ class Config:
 
 
 def _recipe_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """Return a stored recipe under today's field names, and with the defaults that it relied on."""
+    """Return a stored recipe under the current field names, with the defaults that it relied on."""
     names = {"decoys": "hard_negatives", "wide": "rough", "cover": "occlusion"}
     recipe = {names.get(name, name): value for name, value in old.items()}
     if old["network"] == "detector":  # Its sampler had a share of blur of its own.

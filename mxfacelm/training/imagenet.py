@@ -25,7 +25,7 @@ type Arrays = dict[str, np.ndarray]
 
 
 def load_backbone(net: Network, path: Path) -> None:
-    """Load the weights into an initialized network, and freeze what its recipe's source freezes."""
+    """Load the weights into an initialized network, and freeze the layers that stay fixed."""
     arrays = _read(path)
     try:
         if net.kind == "faster-rcnn":
@@ -37,7 +37,7 @@ def load_backbone(net: Network, path: Path) -> None:
     except (KeyError, IndexError, ValueError, AssertionError) as error:
         layout = "v1b" if net.kind == "faster-rcnn" else "v2 (pre-activation)"
         raise Error(
-            f"{path}: needs both a network on, and weights of, ResNet-50 {layout}"
+            f"{path}: the network and these weights must both be ResNet-50 {layout}"
         ) from error
 
 

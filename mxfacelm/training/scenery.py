@@ -23,7 +23,7 @@ PER_SCENE = 4
 MOST_SCENES = 4000
 """The most scenes that are cut up, which keeps the patches to about a gigabyte."""
 FACE_OVERLAP = 0.12
-"""A ROI whose IoU with every labelled face is under this holds no face."""
+"""An ROI whose IoU with every labelled face is under this holds no face."""
 
 
 def holds_no_face(roi: Roi, boxes: np.ndarray) -> bool:

@@ -37,7 +37,7 @@ def scene_faces(scenes: Sequence[Sample], teacher: Finder | None) -> list[np.nda
         rois = list(map(Roi.of_head_box, scene.boxes))
         faces = np.reshape([(*roi, BOX_TRUST) for roi in rois], (-1, 5))
         if teacher and (asked := np.flatnonzero(faces[:, 2] >= TEACHER_SIDE).tolist()):
-            found = teacher.refine(scene.decode(), [rois[i] for i in asked], video=True)
+            found = teacher.refine(scene.decode(), [rois[i] for i in asked], mirror=False)
             for i, points, score in zip(asked, found.points, found.scores, strict=True):
                 roi = teacher.layout.upright_roi(points)
                 if (
@@ -149,7 +149,7 @@ class Windows:
         return np.r_[faces[~hidden], face]
 
     def close_up(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return a tight crop in the corner of a black window, which is how one is padded."""
+        """Return a tight crop in the corner of a black window, as a small picture is padded."""
         side = rng.uniform(28, 125)
         extent = int(side * rng.uniform(0.72, 1.25))
         patch, face = self.patch(side, extent, rng)

@@ -6,7 +6,7 @@ from itertools import batched
 import numpy as np
 
 from mxfacelm.faces import Faces
-from mxfacelm.geometry.eyes import eye_rois
+from mxfacelm.geometry.eyes import HIDDEN_EYE, eye_rois
 from mxfacelm.geometry.layouts import IBUG_68
 from mxfacelm.geometry.pictures import Picture, cut_out, warp
 from mxfacelm.geometry.roi import Roi
@@ -24,8 +24,8 @@ BATCH_FACES = 64
 class Blend:
     """How far the eye network's points replace the main network's."""
 
-    hidden: float = 0.2
-    """The eye's mean confidence up to which it is taken as hidden, and keeps the main network's."""
+    hidden: float = HIDDEN_EYE
+    """Up to this mean confidence, an eye keeps the main network's points."""
     visible: float = 0.5
     """The confidence from which the eye network counts in full."""
     place: float = 0.7
@@ -38,7 +38,7 @@ class Blend:
 BLEND = Blend()
 
 
-def _mixing(blend: Blend, order: np.ndarray) -> np.ndarray:
+def _mixing(order: np.ndarray) -> np.ndarray:
     """Return the linear maps (2, 13, 19) that join the networks, for a hidden and a visible eye.
 
     They take the eye network's 7 points, of which `order` picks the lids', and the main network's
@@ -48,7 +48,7 @@ def _mixing(blend: Blend, order: np.ndarray) -> np.ndarray:
     close, pupil, flat, solid = np.split(np.eye(19), [6, 7, 13])
     # `gaps` gives each lid point's offset from the middle between it and the point that it faces.
     gaps = (np.eye(6) - np.eye(6)[[0, 5, 4, 3, 2, 1]]) / 2
-    share = blend.place * (np.eye(6) - gaps) + blend.gap * gaps
+    share = BLEND.place * (np.eye(6) - gaps) + BLEND.gap * gaps
     cases = (flat, flat.mean(0)), (flat + share @ (close[order] - flat), pupil)
     maps = [np.vstack([lids, solid + gaps @ (lids - solid), centre]) for lids, centre in cases]
     return np.array(maps, np.float32)
@@ -57,11 +57,9 @@ def _mixing(blend: Blend, order: np.ndarray) -> np.ndarray:
 class EyeStage:
     """Runs a model of `nets.lite.EyeNet` on accepted faces."""
 
-    def __init__(self, model: Model, blend: Blend = BLEND) -> None:
-        self.graph, self.size, self.blend = model.graphs["model"], model.size, blend
-        self.hidden, visible = np.stack(
-            [_mixing(blend, np.arange(6)), _mixing(blend, LEFT_ORDER)], 1
-        )
+    def __init__(self, model: Model) -> None:
+        self.graph, self.size = model.graphs["model"], model.size
+        self.hidden, visible = np.stack([_mixing(np.arange(6)), _mixing(LEFT_ORDER)], 1)
         self.gain = visible - self.hidden
 
     def __call__(self, picture: Picture, faces: Faces) -> None:
@@ -73,7 +71,7 @@ class EyeStage:
             faces.pupils[:] = close[:, :, 6]
             return
         shape = len(pairs), 2, 6, -1
-        low, span = self.blend.hidden, self.blend.visible - self.blend.hidden
+        low, span = BLEND.hidden, BLEND.visible - BLEND.hidden
         weights = ((IBUG_68.eye_confidence(faces.confidence) - low) / span).clip(0, 1)
         flat = faces.points_2d[:, EYES].reshape(shape, copy=False)
         solid = faces.points[:, EYES, :2].reshape(shape, copy=False)

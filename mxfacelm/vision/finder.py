@@ -47,7 +47,8 @@ class Thresholds:
     evidence: float = 0.0
     """What those log odds must add up to, for a face in a photo."""
     strong_evidence: float = 5.0
-    """The same in video, which gives many more chances to be wrong."""
+    """The same in video, which gives many more chances to be wrong. It also marks a photo's
+    clear faces."""
     clear: float = 0.7
     """The `Locator.clarity` under which a face is too covered or blurred to judge by."""
     upright: float = 1.0
@@ -134,7 +135,18 @@ class Finder:
 
     def in_boxes(self, picture: Picture, boxes: np.ndarray) -> Faces:
         """Return one face for each of the user's boxes (N, 4), in their order."""
-        return self.locator.finish(picture, self.refine(picture, list(map(Roi.of_box, boxes))))
+        return self.locator.finish(picture, self.search_boxes(picture, boxes))
+
+    def search_boxes(self, picture: Picture, boxes: np.ndarray) -> Faces:
+        """Return what `in_boxes` does, before `Locator.finish`. A box says nothing of the roll."""
+        rois = list(map(Roi.of_box, boxes))
+        faces = self.refine(picture, rois)
+        doubts = np.flatnonzero(self.verifier.crop_scores(faces) < self.min_score).tolist()
+        if turned := self._other_rolls(picture, {i: rois[i] for i in doubts}):
+            again = self.refine(picture, list(turned.values()))
+            sure = log_odds(again.scores) >= THRESHOLDS.upright_odds
+            _put(faces, np.array(list(turned))[sure], again[sure])
+        return faces
 
     def no_faces(self) -> Faces:
         """Return an empty result in the locator's layout."""
@@ -186,8 +198,10 @@ class Finder:
             faces, keep = self._checked(picture, batch, evidence)
             known = self.joined(known, faces[keep])
             doubts = ~keep & (batch.scores >= THRESHOLDS.retry_score) & self.verifier.judges_crops
-            if doubts.any() and (turned := self._other_rolls(picture, batch, doubts)):
-                faces, keep = self._checked(picture, turned, evidence + THRESHOLDS.upright_odds)
+            turned = self._other_rolls(picture, {i: batch.rois[i] for i in np.flatnonzero(doubts)})
+            if turned:
+                batch = Detections(list(turned.values()), batch.scores[list(turned)])
+                faces, keep = self._checked(picture, batch, evidence + THRESHOLDS.upright_odds)
                 known = self.joined(known, faces[keep])
         return known
 
@@ -208,21 +222,23 @@ class Finder:
         keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
         return self.verifier.scored(faces, found.scores), keep
 
-    def _other_rolls(self, picture: Picture, found: Detections, which: np.ndarray) -> Detections:
-        """Return those detections that show a face when turned by a third of a circle.
+    def _other_rolls(self, picture: Picture, rois: dict[int, Roi]) -> dict[int, Roi]:
+        """Return those ROIs that show a face when turned by a third of a circle, so turned.
 
-        The locator takes a face up to 80° off, so these two turns cover any error in the roll.
+        The locator takes a face up to 80° off, so one turn each way covers any error in the roll.
         """
-        chosen = found.take(np.flatnonzero(which).repeat(2))
-        rois = [roi.turned((-1) ** i * math.tau / 3) for i, roi in enumerate(chosen.rois)]
-        scores = self.locator.locate(picture, rois).scores
-        better = 2 * np.arange(len(rois) // 2) + scores.reshape(-1, 2).argmax(1)
-        return Detections(rois, chosen.scores).take(better[scores[better] >= self.min_score])
+        if not rois:
+            return {}
+        turned = [roi.turned(way * math.tau / 3) for roi in rois.values() for way in (1, -1)]
+        scores = self.locator.locate(picture, turned).scores
+        better = 2 * np.arange(len(rois)) + scores.reshape(-1, 2).argmax(1)
+        pairs = zip(rois, better, strict=True)
+        return {i: turned[best] for i, best in pairs if scores[best] >= self.min_score}
 
-    def refine(self, picture: Picture, rois: Sequence[Roi], video: bool = False) -> Faces:
+    def refine(self, picture: Picture, rois: Sequence[Roi], mirror: bool = True) -> Faces:
         """Locate a face in each ROI, and again from its own points while its ROI fits them badly.
 
-        Outside `video`, each face that is large enough is then averaged with its mirror image.
+        With `mirror`, each face that is large enough is then averaged with its mirror image.
         """
         if not rois:
             return self.no_faces()
@@ -239,7 +255,7 @@ class Finder:
             wanted = {i: r for i, r in wanted.items() if i not in used}
             wanted |= self._wanted_rois(faces, used)
         large = {i: roi for i, roi in wanted.items() if roi.side >= THRESHOLDS.small_side}
-        if large and not video:
+        if large and mirror:
             _put(faces, large, self.locator.averaged(picture, [*large.values()], faces[[*large]]))
         return faces
 
@@ -253,7 +269,7 @@ class Finder:
     def follow(self, picture: Picture, expected: Sequence[Roi]) -> Faces:
         """Return what is in each ROI where a tracker expects a face, with a score to judge by."""
         found = self.verifier.propose(picture, expected)
-        return self.verifier.scored(self.refine(picture, found.rois, video=True), found.scores)
+        return self.verifier.scored(self.refine(picture, found.rois, mirror=False), found.scores)
 
     def joined(self, known: Faces, new: Faces) -> Faces:
         """Return both, without those of `new` that repeat a known face or a better new one."""

@@ -1,7 +1,4 @@
-"""Who decides that an ROI holds a face: the locator's face score, or else the detector.
-
-All that depends on that choice is here, so the finder and the trackers have one path.
-"""
+"""Who decides that an ROI holds a face: the locator's face score, or else the detector."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +21,7 @@ class Verifier(Protocol):
     """Whether it tells an upright face from any other crop, so that wild guesses can be tried."""
 
     def crop_scores(self, faces: Faces) -> np.ndarray:
-        """Return the probability (N,) that each is a face, as far as the locator can object."""
+        """Return the face scores (N,), or ones if the locator has none."""
 
     def scored(self, faces: Faces, detector_scores: np.ndarray) -> Faces:
         """Return the faces with the scores that users see."""

@@ -140,6 +140,14 @@ def test_results_of_format_2_add_pupils_and_true_2d_points(own, has_2d_head):
     assert_array_equal(sample.pupils, [[20, 21], [np.nan] * 2])
 
 
+def test_results_without_depth_give_no_2d_points_that_repeat_x_and_y(own):
+    points = [[x, y, None] for x, y in own.xy.tolist()]
+    edit_json(own.write("results"), lambda r: r["faces"][0].update(points=points))
+    (sample,) = own.records("results")
+    assert_array_equal(sample.points[:, :2], own.xy)
+    assert np.isnan(sample.points_2d).all()
+
+
 def test_results_of_a_video_take_their_frames_from_it(own):
     own.avi("clip.avi", [50, 100, 150])
     record = json.loads(own.write("results", image="clip.avi").read_text())

@@ -212,3 +212,10 @@ def test_threads_may_share_a_landmarker(detector):
         together = list(pool.map(landmarker.detect, images))
     alone = [landmarker.detect(image) for image in images[:2]] * 6
     assert all(np.array_equal(a.points, b.points) for a, b in zip(together, alone, strict=True))
+
+
+def test_a_users_box_may_hold_a_face_that_is_upside_down(landmarker):
+    turned = np.rot90(HOPPER, 2)
+    found = landmarker.detect(turned, boxes=[(5, 5, 90, 90), *landmarker.detect(turned).boxes[:1]])
+    assert found.scores[0] < 0.5 < found.scores[1]
+    assert abs(found.pose[1, 2]) > 160

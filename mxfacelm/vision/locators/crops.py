@@ -1,4 +1,4 @@
-"""What the locators share whose network sees one crop of each face."""
+"""The base of the locators whose network sees one crop of each face."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
