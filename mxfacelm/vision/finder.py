@@ -42,13 +42,14 @@ class Thresholds:
     """The face score under which a better crop would not help, so none is tried."""
     retry_score: float = 0.6
     """The detector's score from which a rejected face is tried at other rolls."""
-    detector_weight: float = 3.0
+    detector_weight: float = 1.5
     """The weight of the detector's log odds beside the face score's, since they spread less."""
-    evidence: float = 0.0
+    evidence: float = 1.0
     """What those log odds must add up to, for a face in a photo."""
-    strong_evidence: float = 5.0
-    """The same in video, which gives many more chances to be wrong. It also marks a photo's
-    clear faces."""
+    strong_evidence: float = 3.5
+    """The same in video, which gives many more chances to be wrong."""
+    sure: float = 5.0
+    """The face score's log odds from which a face shows which way up its picture is."""
     clear: float = 0.7
     """The `Locator.clarity` under which a face is too covered or blurred to judge by."""
     upright: float = 1.0
@@ -209,14 +210,14 @@ class Finder:
         self, picture: Picture, found: Detections, evidence: float
     ) -> tuple[Faces, np.ndarray]:
         """Return a face for each detection, and whether it is accepted."""
-        rois, prior = found.rois, roll_prior([roi.angle for roi in found.rois])
+        rois = found.rois
         if not self.verifier.judges_crops:
             # The detector's roll is rough, and such a locator can't tell when it is wrong.
-            rois = [r if p else r._replace(angle=0.0) for r, p in zip(rois, prior, strict=True)]
-            prior[:] = 0
+            rois = [roi if roll_prior([roi.angle]) else roi._replace(angle=0.0) for roi in rois]
         faces = self.refine(picture, rois)
         scores = self.verifier.crop_scores(faces)
-        odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores) + prior
+        odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores)
+        odds += roll_prior([self.layout.roll(points) for points in faces.points])
         keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
         least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
         keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
@@ -295,11 +296,11 @@ class Finder:
         return both[sorted(kept)]
 
     def _without_strays(self, faces: Faces) -> Faces:
-        """Drop the doubtful upright faces of a picture that is turned, as its clear faces show."""
+        """Drop the doubtful upright faces of a picture that is turned, as its sure faces show."""
         odds = log_odds(faces.scores)
         upright = roll_prior([self.layout.roll(points) for points in faces.points]) == 0
-        clear = odds >= THRESHOLDS.strong_evidence
-        if clear.any() and not (clear & upright).any():
+        sure = odds >= THRESHOLDS.sure
+        if sure.any() and not (sure & upright).any():
             return faces[~upright | (odds >= THRESHOLDS.upright_odds)]
         return faces
 

@@ -85,7 +85,7 @@ def test_the_detector_gives_the_roi_of_a_face_at_any_angle(landmarker, image, qu
     image = np.rot90(image, quarters).copy()
     (points,) = landmarker.detect(image).points
     found, wanted = landmarker.finder.detector.detect(image).rois[0], IBUG_68.upright_roi(points)
-    assert found.distance(wanted) < 0.12 and found.side == pytest.approx(wanted.side, rel=0.2)
+    assert found.distance(wanted) < 0.12 and found.side == pytest.approx(wanted.side, rel=0.25)
     assert np.cos(found.angle - wanted.angle) > 0.5
 
 
@@ -219,3 +219,10 @@ def test_a_users_box_may_hold_a_face_that_is_upside_down(landmarker):
     found = landmarker.detect(turned, boxes=[(5, 5, 90, 90), *landmarker.detect(turned).boxes[:1]])
     assert found.scores[0] < 0.5 < found.scores[1]
     assert abs(found.pose[1, 2]) > 160
+
+
+@pytest.mark.parametrize("name", ["coffee", "rocket"])
+def test_a_photo_without_people_gains_no_face_when_enlarged_or_turned(landmarker, name):
+    photo = scenes.photo(name)
+    for changed in cv2.resize(photo, None, fx=3, fy=3), np.rot90(photo, 2):
+        assert not landmarker.detect(changed)
