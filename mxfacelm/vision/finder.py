@@ -199,8 +199,8 @@ class Finder:
             faces, keep = self._checked(picture, batch, evidence)
             known = self.joined(known, faces[keep])
             doubts = ~keep & (batch.scores >= THRESHOLDS.retry_score) & self.verifier.judges_crops
-            turned = self._other_rolls(picture, {i: batch.rois[i] for i in np.flatnonzero(doubts)})
-            if turned:
+            rejected = {i: roi for i, roi in enumerate(batch.rois) if doubts[i]}
+            if turned := self._other_rolls(picture, rejected):
                 batch = Detections(list(turned.values()), batch.scores[list(turned)])
                 faces, keep = self._checked(picture, batch, evidence + THRESHOLDS.upright_odds)
                 known = self.joined(known, faces[keep])
