@@ -26,12 +26,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.plot and args.plot.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
         parser.error("the name after --plot must end in .png, .jpg, .svg or .pdf")
 
-    from mxfacelm.evaluation import plots, protocols
+    from mxfacelm.evaluation import protocols
     from mxfacelm.evaluation.sample import Sample
     from mxfacelm.training.data import Samples, split
     from mxfacelm.training.records import Records
 
     if args.plot:
+        from mxfacelm.evaluation import plots  # Matplotlib is slow to import.
+
         plots.require_replaceable(args.plot)
     records = Records(args.records)
     records.require_sound_labels()
