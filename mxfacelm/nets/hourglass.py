@@ -1,13 +1,16 @@
 """The facial-landmark detector of Hoang, Huang and Jo (IEEE TII 2021), section III."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from mxfacelm.errors import Error
 from mxfacelm.nets.base import Network, Tensor, conv_norm, conv_norm_relu, sequence
 from mxfacelm.nets.blocks import BLOCKS, unit
 from mxfacelm.nets.compat import HybridBlock, mx, nn
+from mxfacelm.nets.growing import grown
 
 BottleneckV2 = mx.gluon.model_zoo.vision.BottleneckV2
 
@@ -17,7 +20,7 @@ MAPS = 69
 Maker = Callable[..., HybridBlock]
 
 
-def resnet50() -> tuple[HybridBlock, HybridBlock]:
+def resnet50(width: int = 64) -> tuple[HybridBlock, HybridBlock]:
     """Pre-activation ResNet-50 in two parts: the image to C2 (stride 4), and C2 to C3 (8)."""
 
     def stage(blocks: int, channels: int, stride: int) -> HybridBlock:
@@ -28,8 +31,8 @@ def resnet50() -> tuple[HybridBlock, HybridBlock]:
     # gets a gradient, though it stays at 0.
     input_norm = nn.BatchNorm(scale=False)
     input_norm.beta.lr_mult = 0
-    stem = sequence(input_norm, conv_norm_relu(64, 7, 2), nn.MaxPool2D(3, 2, 1))
-    return sequence(stem, stage(3, 256, 1)), stage(4, 512, 2)
+    stem = sequence(input_norm, conv_norm_relu(width, 7, 2), nn.MaxPool2D(3, 2, 1))
+    return sequence(stem, stage(3, 4 * width, 1)), stage(4, 8 * width, 2)
 
 
 def plain() -> tuple[HybridBlock, HybridBlock]:
@@ -38,6 +41,13 @@ def plain() -> tuple[HybridBlock, HybridBlock]:
         sequence(conv_norm_relu(16, stride=2), conv_norm_relu(32, stride=2), conv_norm_relu(32)),
         sequence(conv_norm_relu(64, stride=2), conv_norm(64)),
     )
+
+
+BACKBONES: dict[str, Callable[[], tuple[HybridBlock, HybridBlock]]] = {
+    "resnet50": resnet50,
+    "thin-resnet50": partial(resnet50, 16),
+    "plain": plain,
+}
 
 
 def projection(channels: int, start: float = 0.0) -> HybridBlock:
@@ -143,7 +153,7 @@ class StackedHourglass(Network):
         self.size, self.map_gain = size, map_gain
         make = partial(BLOCKS[block], channels, inner)
         branch = make if dense_branches else partial(unit, 1, channels)
-        self.to_c2, self.to_c3 = {"resnet50": resnet50, "plain": plain}[backbone]()
+        self.to_c2, self.to_c3 = BACKBONES[backbone]()
         hourglasses = [Hourglass(levels, channels, make, branch) for _ in range(stacks)]
         self.stages = sequence(*(Stage(each, channels, make, map_bias) for each in hourglasses))
         bilinear = nn.Conv2DTranspose(
@@ -153,6 +163,12 @@ class StackedHourglass(Network):
         self.upsample = sequence(bilinear, projection(channels))
         self.lateral = projection(channels)
         self.head = sequence(make(), unit(1, channels, bias=True), projection(MAPS, map_bias))
+
+    def inherit(
+        self, stored: dict[str, np.ndarray], nearest: Sequence[int] | None
+    ) -> dict[str, np.ndarray]:
+        own = self._collect_params_with_prefix()
+        return grown(stored, {name: each.list_data()[0].asnumpy() for name, each in own.items()})
 
     def all_maps(self, F: Any, x: Tensor) -> list[Tensor]:
         """Each stage's score maps, then the final ones."""

@@ -35,6 +35,35 @@ HOURGLASS = replace(
 )
 """This continues from a `narrow` run."""
 
+PAPER_THIN = Recipe(
+    "paper",
+    {"size": 128, "backbone": "thin-resnet50", "stacks": 2, "channels": 64, "inner": 32},
+    optimizer="muon",
+    learning_rate=2e-3,
+    weight_decay=0.02,
+    epochs=5,
+    epoch_size=16_000,
+    grow=True,
+    augmentation=Augmentation(colour=0.6, blur=0.1, sharpen=0.25),
+    source_weights={"lfw_net": 0.25, "300w_lp_ibug": 2.0, "kdef": 0.5, "yawns": 0.5},
+    sigma=1.25,
+    supervise_stages=False,
+    mirror=True,
+)
+"""The first stage of the bundled `paper`, at a quarter of its width. It starts from `hourglass`."""
+
+PAPER_GROWN = replace(
+    PAPER_THIN,
+    options={"size": 128},
+    learning_rate=2e-4,
+    warmup=0.1,
+    epochs=2,
+    epoch_size=4_000,
+    quantize=True,
+    seed=1,
+)
+"""The full-size network at 128 px, which starts from a `paper-thin` run."""
+
 LITE = Recipe(
     "lite",
     optimizer="muon",
@@ -158,6 +187,8 @@ RECIPES = {
     # noise of this high learning rate is as large as the jaw's peaks.
     **variants("narrow", NARROW, map_gain=0.1),
     "released": replace(PAPER, network="released"),
+    "paper-thin": PAPER_THIN,
+    "paper-grown": PAPER_GROWN,
     "hourglass": HOURGLASS,
     "hourglass-finish": replace(
         HOURGLASS,

@@ -51,3 +51,29 @@ def test_what_does_not_fit_is_refused(name, options):
 def test_without_growing_another_network_is_refused():
     with pytest.raises(Error, match="another network"):
         start_from(built("accurate"), LITE)
+
+
+def hourglass(**options):
+    return built("hourglass", **{"size": 32, "channels": 8, "inner": 4, "levels": 1} | options)
+
+
+def saved(net, folder):
+    net.save_parameters(str(folder / "small.params"))
+    return folder / "small.params"
+
+
+def test_wider_and_more_hourglasses_start_with_the_maps_of_those_they_grew_from(tmp_path):
+    small = hourglass(backbone="thin-resnet50")
+    large = hourglass(backbone="resnet50", stacks=4, channels=16, inner=12)
+    start_from(large, saved(small, tmp_path), grow=True)
+    maps = points(small)
+    assert points(large) == pytest.approx(maps, abs=1e-4 * float(maps.std()))
+
+
+def test_hourglasses_keep_their_weights_when_they_get_more_levels_and_a_resnet(tmp_path):
+    small, large = hourglass(), hourglass(backbone="thin-resnet50", levels=2)
+    start_from(large, saved(small, tmp_path), grow=True)
+    old, new = (net.stages[1].hourglass for net in (small, large))
+    for before, after in (old.down, new.down), (old.below.main[2], new.below.below.main[2]):
+        kernels = (block.merge[1][0].weight.data().asnumpy() for block in (before, after))
+        assert np.array_equal(*kernels)
