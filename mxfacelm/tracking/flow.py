@@ -13,12 +13,13 @@ import numpy as np
 from mxfacelm.faces import Faces, gathered
 from mxfacelm.geometry.pictures import Picture
 from mxfacelm.geometry.roi import Roi
-from mxfacelm.tracking.appearance import Appearance, distance, frame_appearance
+from mxfacelm.tracking.appearance import Appearance, frame_appearance
 from mxfacelm.tracking.darkness import DARK_LEVEL, Brightened
 from mxfacelm.tracking.search import Search
 from mxfacelm.tracking.smoothing import Smoother, stacked, unstacked
-from mxfacelm.tracking.track import Observation, Track, Transition
+from mxfacelm.tracking.track import Observation, Track
 from mxfacelm.tracking.tracker import Tracker
+from mxfacelm.tracking.transitions import Transition, change_of_scene, transition_between
 from mxfacelm.vision import finder
 
 
@@ -28,14 +29,6 @@ class Thresholds:
 
     memory_seconds: float = 2.0
     """How long a hidden face keeps its id."""
-    cut: float = 0.25
-    """The appearance distance between two frames above which a cut may lie between them."""
-    cut_a_second: float = 0.4
-    """What is added for each second between the frames, in which a scene changes by itself."""
-    lighting: float = 1.4
-    """The ratio of two frames' brightness above which the lighting has jumped."""
-    dark_level: float = 8.0
-    """The grey levels that are added to both, so that noise in the dark is no jump."""
     flash_seconds: float = 0.5
     """A scene that returns within this time, or after a single frame, keeps its ids."""
     unchanged: float = 0.06
@@ -68,19 +61,6 @@ class Interruption:
     """The time since the cut."""
 
 
-def transition_between(before: Appearance, after: Appearance, elapsed: float) -> Transition:
-    """Return what has happened between two frames of one size, `elapsed` seconds apart."""
-    ratio = (after.brightness + THRESHOLDS.dark_level) / (before.brightness + THRESHOLDS.dark_level)
-    jumped = max(ratio, 1 / ratio) > THRESHOLDS.lighting
-    apart = distance(before.descriptor, after.descriptor)
-    if jumped:
-        apart = min(apart, before.distance_at_same_exposure(after))
-    transition = Transition.LIGHTING if jumped else Transition.NONE
-    if apart > THRESHOLDS.cut + THRESHOLDS.cut_a_second * elapsed:
-        transition |= Transition.CUT
-    return transition
-
-
 class FlowTracker(Tracker):
     """Follows any number of faces, keeps their ids while they are hidden, and smooths them."""
 
@@ -88,13 +68,14 @@ class FlowTracker(Tracker):
         super().reset()
         self.tracks: list[Track] = []
         self.search = Search(self.finder)
-        self.scene = Appearance(np.empty(0), 0.0, 0.0)
-        """What the previous frame looked like."""
+        self.recent: list[Appearance] = []
+        """What the previous frame looked like, and then the one before it."""
         self.interruption: Interruption | None = None
 
     def step(self, picture: Picture, elapsed: float, boxes: np.ndarray | None) -> Faces:
         scene, resized = frame_appearance(picture), picture.shape != self.shape
-        transition = Transition.CUT if resized else transition_between(self.scene, scene, elapsed)
+        change = change_of_scene([] if resized else self.recent, scene, elapsed)
+        transition = change.transition
         cut = Transition.CUT in transition
         if scene.brightness < DARK_LEVEL:
             picture = Brightened(picture)
@@ -102,7 +83,7 @@ class FlowTracker(Tracker):
         for track in self.tracks:
             track.unseen += elapsed
             track.transition = transition
-        resumed = self.resume(scene, cut and not resized, elapsed)
+        resumed = self.resume(scene, change.abrupt, elapsed)
         followed = self.follow(picture, visible + resumed)
 
         if boxes is not None:
@@ -111,7 +92,7 @@ class FlowTracker(Tracker):
             picks = [track.last.face for track in followed]
             known = gathered(picks) if picks else self.finder.no_faces()
             missing = [] if resized else [track.expected_roi() for track in self.hidden()]
-            urgent = cut or any(track.unseen for track in visible)
+            urgent = cut or change.lit_up or any(track.unseen for track in visible)
             faces = self.search(picture, known, missing, elapsed, urgent)
             if len(faces) > len(known):
                 self.adopt(picture, faces[len(known) :])
@@ -121,9 +102,11 @@ class FlowTracker(Tracker):
         if cut and all(track.unseen for track in visible):
             ended = [t for t in self.hidden() if Transition.CUT in t.transition]
             self.tracks = [track for track in self.tracks if track not in ended]
-            if ended or resized:
-                self.interruption = None if resized else Interruption(self.scene, ended)
-        self.scene = scene
+            if ended and not change.final:
+                self.interruption = Interruption(self.recent[0], ended)
+        if change.final:
+            self.interruption, self.recent = None, []
+        self.recent = [scene, *self.recent[:1]]
         return self.report(picture, elapsed)
 
     def resume(self, scene: Appearance, cut: bool, elapsed: float) -> list[Track]:
@@ -208,7 +191,11 @@ class FlowTracker(Tracker):
                     track.update(picture, seen)
                 else:
                     changed.append(seen)
-        for i, track in match(changed, self.hidden(), returning=False).items():
+        # After a jump in the lighting, a track that was lost in this light would win unfairly.
+        rivals = [
+            t for t in self.hidden() if t in expected or Transition.LIGHTING not in t.transition
+        ]
+        for i, track in match(changed, rivals, returning=False).items():
             track.update(picture, changed[i])
 
     def adopt(self, picture: Picture, faces: Faces) -> None:

@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Flag, auto
 
 from mxfacelm.faces import Faces
 from mxfacelm.geometry.pictures import Picture, snapshot
@@ -12,6 +11,7 @@ from mxfacelm.geometry.roi import Roi
 from mxfacelm.tracking.appearance import FaceAppearance, distance
 from mxfacelm.tracking.median_flow import WINDOW, flow_window, flowed
 from mxfacelm.tracking.smoothing import Smoother
+from mxfacelm.tracking.transitions import Transition
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,6 @@ class Thresholds:
 
 
 THRESHOLDS = Thresholds()
-
-
-class Transition(Flag):
-    """What has happened to the whole picture since the frame before."""
-
-    NONE = 0
-    LIGHTING = auto()
-    """It is much brighter or darker."""
-    CUT = auto()
-    """It may show another scene."""
 
 
 class Observation:

@@ -51,6 +51,28 @@ def test_a_face_has_one_id_in_lit_frames_and_in_those_lit_dimly_from_one_side(la
     assert [tracker.update(frame).ids.tolist() for frame in [lit, dim] * 4] == [[0]] * 8
 
 
+def flickering(person, background, count):
+    """Return lit frames that take turns with frames in which a shadow lies across the face."""
+    lit = scenes.scene(SIZE, [(person, 200, 100, 80)], background).mean(2)
+    lit *= 90 / lit.mean()
+    dim = lit * np.interp(np.arange(SIZE[0]), [170, 230], [0.01, 0.1])
+    return [(lit, dim)[i % 2].clip(0, 255).astype(np.uint8) for i in range(count)]
+
+
+def test_a_face_that_looks_like_another_in_the_unlit_frames_settles_on_its_first_id(landmarker):
+    tracker = landmarker.tracker()
+    found = [tracker.update(frame).ids.tolist() for frame in flickering(0, "rocket", 8)]
+    assert found[0] == [0] and found[2:] == [[0]] * 6
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["lit", "unlit"])
+def test_a_cut_under_a_flickering_light_ends_the_ids(landmarker, first):
+    tracker = landmarker.tracker()
+    frames = flickering(0, "rocket", 6 + first) + flickering(1, "coffee", 8)[first:]
+    found = [tuple(tracker.update(frame).ids) for frame in frames]
+    assert found[5] == (0,) and len(set(found[-4:])) == 1 and found[-1] > (0,)
+
+
 def test_an_id_lasts_through_a_blank_frame_though_the_background_has_changed(landmarker):
     before, after = (scenes.scene(SIZE, [(1, 200, 100, 80)], name) for name in ("rocket", "coffee"))
     tracker = landmarker.tracker()
