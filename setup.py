@@ -50,6 +50,8 @@ setup(
     python_requires=">=3.14",
     packages=find_packages(include=["mxfacelm*", "data_prep*"]),
     package_data={"mxfacelm": ["py.typed", "weights/*.txt", "weights/*/*", "photos/*"]},
+    # The full-size network's Gluon parameters would double the wheel. They stay in the repository.
+    exclude_package_data={"mxfacelm": ["weights/paper/*.params"]},
     install_requires=[
         "av>=19.2",
         "h5py>=3.16",

@@ -53,6 +53,16 @@ def find(name: str | Path) -> Path:
     raise Error(f"{name}: neither a model's folder nor one of {', '.join(bundled)}")
 
 
+def parameter_file(folder: Path) -> Path:
+    """Return the file of a model's Gluon parameters, which an installed `paper` lacks."""
+    if folder.parent == BUNDLED and not (folder / WEIGHTS).is_file():
+        raise Error(
+            f"the Gluon parameters of {folder.name} are not installed: in place of its name, give"
+            f" the folder mxfacelm/weights/{folder.name} of a clone"
+        )
+    return folder / WEIGHTS
+
+
 def portable(name: str | Path) -> str | Path:
     """Return a model's name in a form that `find` understands from any working directory."""
     return name if name in _bundled_names() else Path(name).absolute()
@@ -147,5 +157,6 @@ def _graphs(
         device = "cpu" if gpu is None else "gpu"
         need = f"{folder.name} on the {device.upper()} needs MXNet"
         raise Error(f"{need}: {how_to_install(device)}") from error
+    parameters = parameter_file(folder)
     checked(WEIGHTS)
-    return stored_graphs(card, folder / WEIGHTS, gpu)
+    return stored_graphs(card, parameters, gpu)

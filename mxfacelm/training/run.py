@@ -113,7 +113,7 @@ def train(
     if recipe.pretrained:
         load_backbone(task.net, Path(recipe.pretrained))
     if init and not resumed:
-        start = Path(init) if Path(init).is_file() else store.find(init) / store.WEIGHTS
+        start = Path(init) if Path(init).is_file() else store.parameter_file(store.find(init))
         start_from(task.net, start, recipe.grow, prepared.nearest)
     if recipe.fixed_statistics:
         task.net.apply(fix_statistics)
