@@ -239,7 +239,12 @@ def _seekable(source: Any) -> BinaryIO:
             return file
         with file:  # It is a pipe.
             return io.BytesIO(file.read())
-    return io.BytesIO(source.read() if hasattr(source, "read") else source)
+    if not hasattr(source, "read"):
+        return io.BytesIO(source)
+    content = source.read()
+    if not content and isinstance(source, io.IOBase) and source.seekable() and source.tell():
+        raise Error("this open file is at its end: call its `seek(0)` first")
+    return io.BytesIO(content)
 
 
 def _check_size(width: int, height: int) -> None:

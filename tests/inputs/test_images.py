@@ -152,6 +152,12 @@ def test_doubtful_arrays_get_a_message(source, message):
         read_image(source)
 
 
+def test_a_file_that_was_read_to_its_end_is_not_called_empty():
+    with (PHOTOS / "astronaut.jpg").open("rb") as file, pytest.raises(Error, match="at its end"):
+        file.read()
+        read_image(file)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
