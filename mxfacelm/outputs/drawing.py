@@ -73,7 +73,7 @@ def draw_in_place(
     checked_faces(faces)
     if not isinstance(points, str) or points not in ("2d", "3d"):
         raise Error(f"the points to draw are '2d' or '3d', not {points!r}")
-    shapes = _shapes(faces, points) - origin
+    shapes, pupils = _shapes(faces, points) - origin, _visible_pupils(faces) - origin
     white, black, red, green = map(ink, (_WHITE, _BLACK, _RED, _GREEN))
     contours = [np.array(contour) for contour in faces.layout.contours]
     for i, (shape, number) in enumerate(zip(shapes, faces.ids.tolist(), strict=True)):
@@ -90,11 +90,7 @@ def draw_in_place(
             doubtful = faces.confidence[i] < 0.5
             _dots(canvas, shape[known & doubtful], radius, red)
             _dots(canvas, shape[known & ~doubtful], radius, white)
-            pupils = faces.pupils[i] - origin
-            if (shown := _known(pupils)).any():
-                shown &= ~(faces.eye_openness[i] < SHUT_EYE)
-                shown &= ~(faces.layout.eye_confidence(faces.confidence)[i] < HIDDEN_EYE)
-                _dots(canvas, pupils[shown], size / 90, green)
+            _dots(canvas, pupils[i][_known(pupils[i])], size / 90, green)
         if ids:
             _label(canvas, str(number), (x0, y0), max(size / 250, 0.4), colour, black)
     return canvas
@@ -114,6 +110,15 @@ def drawn_box(face: Faces, points: PointSet) -> np.ndarray:
 
 def _shapes(faces: Faces, points: PointSet) -> np.ndarray:
     return faces.points_2d if points == "2d" else faces.points[..., :2]
+
+
+def _visible_pupils(faces: Faces) -> np.ndarray:
+    """Return the pupils (N, 2, 2), with NaN for those of shut or hidden eyes."""
+    if np.isnan(faces.pupils).all():
+        return faces.pupils
+    shut = faces.eye_openness < SHUT_EYE
+    hidden = faces.layout.eye_confidence(faces.confidence) < HIDDEN_EYE
+    return np.where((shut | hidden)[..., None], np.nan, faces.pupils)
 
 
 def _known(points: np.ndarray) -> np.ndarray:

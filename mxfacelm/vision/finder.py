@@ -244,16 +244,14 @@ class Finder:
         if not rois:
             return self.no_faces()
         faces = self.locator.locate(picture, rois)
-        used = dict(enumerate(rois))
+        used = dict(enumerate(rois))  # where the latest pass looked, by the face's index
         wanted = self._wanted_rois(faces, used)
         for limit in self.locator.misfits:
-            used = {
-                i: wanted[i] for i in used if i in wanted and misfit(used[i], wanted[i]) > limit
-            }
-            if not used:
+            again = [i for i in used if i in wanted and misfit(used[i], wanted[i]) > limit]
+            if not again:
                 break
+            used = {i: wanted.pop(i) for i in again}
             _put(faces, used, self.locator.locate(picture, list(used.values())))
-            wanted = {i: r for i, r in wanted.items() if i not in used}
             wanted |= self._wanted_rois(faces, used)
         large = {i: roi for i, roi in wanted.items() if roi.side >= THRESHOLDS.small_side}
         if large and mirror:
