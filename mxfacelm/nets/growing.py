@@ -67,4 +67,4 @@ def _spread(kernel: np.ndarray, old: list[int], new: list[int]) -> np.ndarray:
     """Widen each group of a kernel's input channels with zeros."""
     groups = np.split(kernel, np.cumsum(old)[:-1], axis=1)
     pads = (((0, 0), (0, max(b - a, 0)), (0, 0), (0, 0)) for a, b in zip(old, new, strict=True))
-    return np.concatenate(list(map(np.pad, groups, pads)), axis=1)
+    return np.concatenate(list(map(np.pad, groups, pads, strict=True)), axis=1)
