@@ -31,7 +31,7 @@ def network_rows(peers: str, tddfa: str | None) -> Iterator[dict[str, str]]:
 
     image = scenes.photo("grace_hopper")
     boxes = Landmarker().detect(image).boxes
-    for name in "lite", "accurate", "hourglass":
+    for name in "lite", "accurate", "hourglass", "paper":
         finder = Landmarker(name).finder
         in_crop = partial(finder.locator, image, [Roi.of_box(boxes[0])])
         yield row(name, time_call(in_crop), time_call(partial(finder.in_boxes, image, boxes)))

@@ -70,7 +70,7 @@ def chart() -> None:
     section = (DOCS / "performance.md").read_text("utf-8").split("## Models and peers")[1]
     lines = [line for line in section.split("\n## ")[0].splitlines() if line.startswith("|")]
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlim=(2, 2000), ylim=(2.6, 3.2))
+    axes = figure.add_subplot(xscale="log", xlim=(2, 2000), ylim=(2.6, 3.4))
     for line in lines[2:]:
         name, error, figures, ms = (cell.strip(" `") for cell in line.split("|")[1:5])
         place, ours = (float(ms), float(error)), figures == "measured"

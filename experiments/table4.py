@@ -5,6 +5,7 @@ from mxfacelm.common import command
 
 CORPUS = "model-labelled faces of AFLW, LFW + web, 300-W and 300W-LP's IBUG part"
 LARGER_CORPUS = "300-W, MERL-RAV, model-labelled faces and WIDER FACE: see its model card"
+PAPER_CORPUS = "model-labelled faces, at 128 px and not by the paper's protocol: see its model card"
 
 TABLE = Table(
     "table4",
@@ -12,6 +13,7 @@ TABLE = Table(
     test_sets=["aflw2000", "aflw2000-reannotated"],
     methods={"residual-dense": "residual-dense"},
     bundled={
+        "paper": PAPER_CORPUS,
         "hourglass": CORPUS,
         "lite": LARGER_CORPUS,
         "accurate": LARGER_CORPUS,

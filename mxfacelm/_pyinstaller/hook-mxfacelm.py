@@ -3,7 +3,7 @@
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 datas = [
-    *collect_data_files("mxfacelm", subdir="weights"),
+    *collect_data_files("mxfacelm", subdir="weights", excludes=["**/paper/*.params"]),
     *collect_data_files("cv2", includes=["data/haarcascade_*.xml"]),  # Viola-Jones reads these.
 ]
 hiddenimports = ["mxfacelm.infer", *collect_submodules("mxfacelm.outputs")]

@@ -57,8 +57,8 @@ PAPER_GROWN = replace(
     options={"size": 128},
     learning_rate=2e-4,
     warmup=0.1,
-    epochs=2,
-    epoch_size=4_000,
+    epochs=1,
+    epoch_size=6_400,
     quantize=True,
     seed=1,
 )

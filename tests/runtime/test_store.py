@@ -60,8 +60,21 @@ def test_onnx_and_gluon_detect_the_same_face():
     assert a.scores[0] == pytest.approx(b.scores[0], abs=0.05)
 
 
+def test_an_installed_model_without_gluon_parameters_runs_and_says_where_they_are(
+    tmp_path, monkeypatch
+):
+    shutil.copytree(
+        store.find("hourglass"), tmp_path / "paper", ignore=shutil.ignore_patterns(store.WEIGHTS)
+    )
+    monkeypatch.setattr(store, "BUNDLED", tmp_path)
+    assert store.load("paper").kind == "maps"
+    with pytest.raises(Error, match="weights/paper of a clone"):
+        store.load("paper", "gpu")
+
+
 def test_the_bundled_models_are_small_and_have_cards():
-    assert sum(path.stat().st_size for path in store.BUNDLED.glob("*/*")) < 30e6
+    in_wheel = set(store.BUNDLED.glob("*/*")) - {store.BUNDLED / "paper" / store.WEIGHTS}
+    assert sum(path.stat().st_size for path in in_wheel) < 45e6
     assert {"lite", "detector", "cascade"} <= set(NAMES)
     assert all((store.BUNDLED / name / "README.md").is_file() for name in NAMES)
 

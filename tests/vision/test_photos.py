@@ -29,7 +29,7 @@ def upright(landmarker):
 
 
 @pytest.mark.parametrize("detector", ["lite", "viola-jones"])
-@pytest.mark.parametrize("model", ["lite", "accurate", "hourglass", "cascade"])
+@pytest.mark.parametrize("model", ["lite", "accurate", "hourglass", "paper", "cascade"])
 def test_points_lie_on_the_eyes_nose_and_mouth(model, detector):
     faces = Landmarker(model, detector, max_faces=1).detect(ASTRONAUT)
     assert len(faces) == 1 and faces.scores[0] > 0.5
