@@ -78,7 +78,7 @@ def chart() -> None:
         axes.plot(*place, "oC0" if ours else "sC1", markersize=8, label=label)
         axes.annotate(name, place, (0, -16 if ours else 9), textcoords="offset points", ha="center")
     handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-    axes.legend(handles.values(), handles.keys(), loc="upper right")
+    axes.legend(handles.values(), handles.keys(), loc="lower left")
     axes.set(xlabel="milliseconds a face, on one CPU thread", ylabel="AFLW2000-3D NME, %")
     axes.set_title("Lower and further left is better", loc="left", fontsize=10)
     axes.xaxis.set_major_formatter("{x:g}")
