@@ -22,7 +22,7 @@ from mxfacelm.tracking.flow import FlowTracker
 from mxfacelm.tracking.tracker import FrameByFrame, Tracker, checked_flag
 from mxfacelm.vision.detectors import Detector, ViolaJones, make_detector
 from mxfacelm.vision.finder import Finder
-from mxfacelm.vision.locators import make_locator
+from mxfacelm.vision.locators import KINDS, make_locator
 
 TRACKERS = {"flow": FlowTracker, "dtd": DTD, "none": FrameByFrame}
 MAX_THREADS = 1024
@@ -95,13 +95,15 @@ class _Arguments:
 
     def load(self) -> tuple[PhotoSearch, str]:
         """Return the search, and the fingerprint of its weights."""
-        landmarks = store.load(self.model, self.device, self.threads)
+        folder = store.find(self.model, store.bundled_of_kinds(KINDS))
+        landmarks = store.load(folder, self.device, self.threads)
         fingerprint = landmarks.fingerprint
         if self.detector == "viola-jones":
             detector: Detector = ViolaJones()
         else:
             name = "detector" if self.detector == "lite" else self.detector
-            weights = store.load(name, self.device, self.threads)
+            folder = store.find(name, ("lite", "viola-jones"))
+            weights = store.load(folder, self.device, self.threads)
             detector, fingerprint = make_detector(weights), fingerprint + weights.fingerprint
         limits = self.min_face, self.max_faces, self.min_score
         finder = Finder(detector, make_locator(landmarks), *limits)

@@ -44,6 +44,10 @@ class Network(HybridBlock):
         """
         return stored
 
+    def grown(self, stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Return a smaller network's `stored` parameters, under the names that they have here."""
+        return stored
+
 
 def standardize(images: Tensor) -> Tensor:
     """Turn uint8 images (N, H, W, C) into the input (N, C, H, W) of a `Network`."""

@@ -1,6 +1,6 @@
 """The facial-landmark detector of Hoang, Huang and Jo (IEEE TII 2021), section III."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -164,9 +164,7 @@ class StackedHourglass(Network):
         self.lateral = projection(channels)
         self.head = sequence(make(), unit(1, channels, bias=True), projection(MAPS, map_bias))
 
-    def inherit(
-        self, stored: dict[str, np.ndarray], nearest: Sequence[int] | None
-    ) -> dict[str, np.ndarray]:
+    def grown(self, stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         own = self._collect_params_with_prefix()
         return grown(stored, {name: each.list_data()[0].asnumpy() for name, each in own.items()})
 

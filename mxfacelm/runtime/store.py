@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,15 +43,23 @@ def _bundled_names() -> list[str]:
     return sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}"))
 
 
-def find(name: str | Path) -> Path:
-    """Return the folder of a model, given as a bundled model's name or as a path."""
+def bundled_of_kinds(kinds: Container[str]) -> list[str]:
+    """Return the names of the bundled models whose `Model.kind` is one of these."""
+    return [name for name in _bundled_names() if read_card(BUNDLED / name)["kind"] in kinds]
+
+
+def find(name: str | Path, choices: Sequence[str] = ()) -> Path:
+    """Return the folder of a model, given as a bundled model's name or as a path.
+
+    If there is none, the error lists `choices`, or else every bundled model.
+    """
     bundled = _bundled_names()
     folder = BUNDLED / name if name in bundled else Path(name)
     if (folder / MANIFEST).is_file():
         return folder
     if (folder / "checkpoint.npz").is_file():
         raise Error(f"{name}: this run is not finished; resume it, or run `mxfacelm export` on it")
-    raise Error(f"{name}: neither a model's folder nor one of {', '.join(bundled)}")
+    raise Error(f"{name}: neither a model's folder nor one of {', '.join(choices or bundled)}")
 
 
 def parameter_file(folder: Path) -> Path:

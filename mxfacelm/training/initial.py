@@ -33,7 +33,8 @@ def start_from(
         stored = {name: array.asnumpy() for name, array in mx.nd.load(str(path)).items()}
     except (mx.MXNetError, AttributeError) as error:
         raise Error(f"{path}: not a readable file of Gluon parameters") from error
-    stored, parameters = net.inherit(stored, nearest), net._collect_params_with_prefix()
+    stored = net.inherit(net.grown(stored) if grow else stored, nearest)
+    parameters = net._collect_params_with_prefix()
     shapes = {name: parameter.shape for name, parameter in parameters.items()}
     if not grow and shapes != {name: array.shape for name, array in stored.items()}:
         raise Error(f"{path}: these are the parameters of another network")

@@ -189,9 +189,7 @@ class Finder:
         """
         if not found:
             return known
-        wanted = found.scores >= self.verifier.min_detector_score
-        if known:
-            wanted &= overlaps(found.boxes(), known.boxes).max(1) <= THRESHOLDS.duplicate
+        wanted = overlaps(found.boxes(), known.boxes).max(1, initial=0) <= THRESHOLDS.duplicate
         queue = sorted(np.flatnonzero(wanted).tolist(), key=lambda i: -found.rois[i].side)
         while queue and not self.has_enough(len(known)):
             room = (self.max_faces or MAX_FACES + 1) - len(known)
@@ -221,7 +219,9 @@ class Finder:
         keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
         least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
         keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
-        return self.verifier.scored(faces, found.scores), keep
+        confirmed = self.locator.confirmed(faces, found.scores)
+        keep &= confirmed >= self.verifier.min_detector_score
+        return self.verifier.scored(faces, confirmed), keep
 
     def _other_rolls(self, picture: Picture, rois: dict[int, Roi]) -> dict[int, Roi]:
         """Return those ROIs that show a face when turned by a third of a circle, so turned.

@@ -16,7 +16,7 @@ class Verifier(Protocol):
     """Decides which ROIs hold faces."""
 
     min_detector_score: float
-    """Detections under this score are not shown to the locator."""
+    """A detection under this score, after `Locator.confirmed`, is not a face."""
     judges_crops: bool
     """Whether it tells an upright face from any other crop, so that wild guesses can be tried."""
 

@@ -99,7 +99,8 @@ def test_a_damaged_model_is_named(tmp_path, file, content, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"model": "nope"}, "neither a model's folder nor one of"),
+        ({"model": "nope"}, "nor one of accurate, cascade, hourglass, lite, paper$"),
+        ({"detector": "nope"}, "nor one of lite, viola-jones$"),
         ({"model": "detector"}, "is a face detector"),
         ({"detector": "cascade"}, "no face detector"),
         ({"device": "tpu"}, "cpu or gpu"),

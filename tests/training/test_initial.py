@@ -62,6 +62,11 @@ def saved(net, folder):
     return folder / "small.params"
 
 
+def test_fewer_hourglasses_are_refused_without_growing(tmp_path):
+    with pytest.raises(Error, match="another network"):
+        start_from(hourglass(stacks=4), saved(hourglass(stacks=2), tmp_path))
+
+
 def test_wider_and_more_hourglasses_start_with_the_maps_of_those_they_grew_from(tmp_path):
     small = hourglass(backbone="thin-resnet50")
     large = hourglass(backbone="resnet50", stacks=4, channels=16, inner=12)

@@ -44,6 +44,10 @@ class Locator(ABC):
         """
         return faces
 
+    def confirmed(self, faces: Faces, detector_scores: np.ndarray) -> np.ndarray:
+        """Return the faces' detector scores (N,), raised where the points leave little doubt."""
+        return detector_scores
+
     def visibility(self, faces: Faces) -> np.ndarray:
         """Return how much of each face can be seen (N,), from 0 to 1."""
         return faces.confidence.sum(1) / len(self.layout)

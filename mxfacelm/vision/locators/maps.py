@@ -5,8 +5,14 @@ from functools import cache
 import cv2
 import numpy as np
 
+from mxfacelm.faces import Faces
 from mxfacelm.vision.locators.crops import CropLocator, Prediction
-from mxfacelm.vision.odds import sigmoid
+from mxfacelm.vision.odds import log_odds, sigmoid
+
+CLEAR = 0.8
+"""The `Locator.clarity` that about 3 in 100 false detections reach, in held-out scenes."""
+CLEAR_WEIGHT = 4
+"""The weight of the clarity's log odds above that, beside those of the detector's score."""
 
 
 @cache
@@ -44,3 +50,9 @@ class MapsLocator(CropLocator):
         confidence = sigmoid(height) if self.model.logits else height.clip(0, 1)
         scores = np.full(len(crops), np.nan, np.float32)
         return Prediction(points, confidence.reshape(shape), scores)
+
+    def confirmed(self, faces: Faces, detector_scores: np.ndarray) -> np.ndarray:
+        """Low peaks never count against a face, as a briefly trained network has no others."""
+        excess = np.maximum(log_odds(self.clarity(faces)) - log_odds(CLEAR), 0, dtype=np.float32)
+        raised = sigmoid(log_odds(detector_scores) + CLEAR_WEIGHT * excess)
+        return np.maximum(detector_scores, raised)
