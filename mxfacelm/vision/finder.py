@@ -52,6 +52,12 @@ class Thresholds:
     """The face score's log odds from which a face shows which way up its picture is."""
     clear: float = 0.7
     """The `Locator.clarity` under which a face is too covered or blurred to judge by."""
+    clear_size: float = 64
+    """The size in pixels from which a face is expected to be that clear. If it is not, that counts
+    against it, since the face score takes many a blurred shape for a distant face. A face that
+    spans half the picture is exempt."""
+    clarity_weight: float = 2.0
+    """The weight of the log odds by which its clarity falls short."""
     upright: float = 1.0
     """The largest roll of a face that counts as upright, in radians."""
     close_up_side: float = 0.9
@@ -216,9 +222,13 @@ class Finder:
         scores = self.verifier.crop_scores(faces)
         odds = log_odds(scores) + THRESHOLDS.detector_weight * log_odds(found.scores)
         odds += roll_prior([self.layout.roll(points) for points in faces.points])
+        sizes = (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) / self.layout.extent
+        if self.verifier.judges_crops:
+            lack = (log_odds(THRESHOLDS.clear) - log_odds(self.locator.clarity(faces))).clip(0)
+            lack *= (sizes >= THRESHOLDS.clear_size) & (sizes < min(picture.shape[:2]) / 2)
+            odds -= THRESHOLDS.clarity_weight * lack
         keep = (scores >= self.min_score) & (odds >= evidence + log_odds(self.min_score))
-        least = self.smallest_face(picture.shape) * THRESHOLDS.min_extent * self.layout.extent
-        keep &= (faces.boxes[:, 2:] - faces.boxes[:, :2]).max(1) >= least
+        keep &= sizes >= self.smallest_face(picture.shape) * THRESHOLDS.min_extent
         confirmed = self.locator.confirmed(faces, found.scores)
         keep &= confirmed >= self.verifier.min_detector_score
         return self.verifier.scored(faces, confirmed), keep

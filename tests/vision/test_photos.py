@@ -226,3 +226,9 @@ def test_a_photo_without_people_gains_no_face_when_enlarged_or_turned(landmarker
     photo = scenes.photo(name)
     for changed in cv2.resize(photo, None, fx=3, fy=3), np.rot90(photo, 2):
         assert not landmarker.detect(changed)
+
+
+@pytest.mark.parametrize("factor", [4, 6])
+@pytest.mark.parametrize("image", [HOPPER, ASTRONAUT], ids=["hopper", "astronaut"])
+def test_an_enlarged_portrait_gains_no_face_among_its_blurred_details(landmarker, image, factor):
+    assert len(landmarker.detect(cv2.resize(image, None, fx=factor, fy=factor))) == 1
