@@ -52,17 +52,34 @@ PAPER_THIN = Recipe(
 )
 """The first stage of the bundled `paper`, at a quarter of its width. It starts from `hourglass`."""
 
-PAPER_GROWN = replace(
+PAPER_THIN_FINISH = replace(
     PAPER_THIN,
+    learning_rate=1.5e-3,
+    epochs=9,
+    source_weights={
+        "lfw_net": 0.15,
+        "300w_lp_ibug": 2.0,
+        "kdef": 0.3,
+        "yawns": 0.2,
+        "celeba_hq": 0.3,
+        "utk": 0.4,
+        "closed_eyes": 0.5,
+    },
+    seed=3,
+)
+"""This continues from a `paper-thin` run, and draws fewer of the easy, frontal faces."""
+
+PAPER_GROWN = replace(
+    PAPER_THIN_FINISH,
     options={"size": 128},
-    learning_rate=2e-4,
+    learning_rate=1e-4,
     warmup=0.1,
     epochs=1,
-    epoch_size=6_400,
+    epoch_size=3_200,
     quantize=True,
     seed=1,
 )
-"""The full-size network at 128 px, which starts from a `paper-thin` run."""
+"""The full-size network at 128 px, which starts from a `paper-thin-finish` run."""
 
 LITE = Recipe(
     "lite",
@@ -188,6 +205,7 @@ RECIPES = {
     **variants("narrow", NARROW, map_gain=0.1),
     "released": replace(PAPER, network="released"),
     "paper-thin": PAPER_THIN,
+    "paper-thin-finish": PAPER_THIN_FINISH,
     "paper-grown": PAPER_GROWN,
     "hourglass": HOURGLASS,
     "hourglass-finish": replace(
