@@ -19,10 +19,12 @@ def grown(small: Parameters, large: Parameters) -> Parameters:
 
     A backbone of another kind is of no use, so the large network keeps its own.
     """
-    arranged = _more_stages(_more_levels(small, large), large)
-    for name in arranged.keys() & large.keys():
-        if old := _joined_widths(name, arranged):
-            arranged[name] = _spread(arranged[name], old, _joined_widths(name, large))
+    narrow = _more_stages(_more_levels(small, large), large)
+    arranged = narrow | {
+        name: _spread(array, old, _joined_widths(name, large))
+        for name, array in narrow.items()
+        if name in large and (old := _joined_widths(name, narrow))
+    }
     if all(name in large for name in small if name.startswith(BACKBONE)):
         return arranged
     own = {name: array for name, array in large.items() if name.startswith(BACKBONE)}

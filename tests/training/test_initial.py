@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mxfacelm import Error
 from mxfacelm.geometry.pictures import crop
 from mxfacelm.geometry.roi import Roi
 from mxfacelm.nets import get_model
 from mxfacelm.nets.compat import mx
+from mxfacelm.nets.growing import grown
 from mxfacelm.runtime import store
 from mxfacelm.runtime.gluon_engine import gluon_graph, load_parameters
 from mxfacelm.training.calibration import bundled_photos
@@ -73,6 +76,18 @@ def test_wider_and_more_hourglasses_start_with_the_maps_of_those_they_grew_from(
     start_from(large, saved(small, tmp_path), grow=True)
     maps = points(small)
     assert points(large) == pytest.approx(maps, abs=1e-4 * float(maps.std()))
+
+
+@given(st.permutations(range(4)))
+@settings(derandomize=True)
+def test_every_grown_stage_reads_the_last_one_from_behind_the_wider_backbone(order):
+    def kernels(c3, features):
+        channels = [c3] + 3 * [c3 + features]
+        return {f"stages.{n}.enter.1.0.weight": np.ones((1, channels[n], 1, 1)) for n in order}
+
+    arranged = grown(kernels(c3=2, features=1), kernels(c3=4, features=2))
+    rows = [arranged[name].ravel().tolist() for name in sorted(arranged)]
+    assert rows == [[1, 1, 0, 0]] + 3 * [[1, 1, 0, 0, 1, 0]]
 
 
 def test_hourglasses_keep_their_weights_when_they_get_more_levels_and_a_resnet(tmp_path):
