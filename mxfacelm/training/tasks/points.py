@@ -153,8 +153,12 @@ class PointsObjective(Objective):
         self.gaps = self.params.get_constant("gaps", upper - lower)
         shape = (3 * count, max(len(recipe.corrected_sources), 1))
         self.offsets = self.params.get("offsets", shape=shape, init=mx.init.Zero())
-        if "points_2d" not in net.outputs:  # The offsets are then idle, which Gluon would report.
+
+    def _build_cache(self, *inputs: Tensor) -> None:
+        """Trace the graph quietly. A network without 2-D points leaves some inputs idle."""
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* is not used by any computation")
+            super()._build_cache(*inputs)
 
     def hybrid_forward(
         self, F: Any, images: Tensor, truth: Tensor, notes: Tensor, is_face: Tensor,
