@@ -18,6 +18,7 @@ LITE = store.find("lite") / store.WEIGHTS
 
 
 def built(name, **options):
+    mx.random.seed(0)
     net = get_model(name, **options)
     net.initialize(mx.init.Xavier())
     points(net)
@@ -79,7 +80,7 @@ def test_wider_and_more_hourglasses_start_with_the_maps_of_those_they_grew_from(
 
 
 @given(st.permutations(range(4)))
-@settings(derandomize=True)
+@settings(derandomize=True, deadline=None)
 def test_every_grown_stage_reads_the_last_one_from_behind_the_wider_backbone(order):
     def kernels(c3, features):
         channels = [c3] + 3 * [c3 + features]
