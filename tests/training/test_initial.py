@@ -18,7 +18,6 @@ LITE = store.find("lite") / store.WEIGHTS
 
 
 def built(name, **options):
-    mx.random.seed(0)
     net = get_model(name, **options)
     net.initialize(mx.init.Xavier())
     points(net)
