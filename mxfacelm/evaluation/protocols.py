@@ -39,7 +39,8 @@ def in_crop(locator: Locator, sample: Sample) -> Faces:
     The points of another layout need not span the face, so they give its upright ROI instead.
     """
     if locator.layout is IBUG_68:
-        return locator(sample.decode(), [Roi.of_points(sample.xy[np.isfinite(sample.xy[:, 0])])])
+        known = sample.xy[np.isfinite(sample.xy[:, 0])]
+        return locator(sample.decode(), [Roi.of_points(known)])
     return locator(sample.decode(), [locator.layout.upright_roi(sample.points)])
 
 

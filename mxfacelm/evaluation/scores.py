@@ -64,7 +64,8 @@ def _scores_3d(faces: Faces, errors: np.ndarray, pose: np.ndarray) -> Scores:
 def _eye_scores(faces: Faces, samples: Sequence[Sample]) -> Scores:
     """Return the scores that need the eyes of the 68 points."""
     truth, visible = _labels(samples, "points_2d"), _labels(samples, "visible")
-    corners = np.linalg.norm(truth[:, 36] - truth[:, 45], axis=-1)[:, None] / 100
+    across = truth[:, 36] - truth[:, 45]
+    corners = np.linalg.norm(across, axis=-1)[:, None] / 100
     errors = np.linalg.norm(faces.points_2d - truth, axis=-1) / corners
     scores = {"nme by eye corners": _mean(_mean(errors, 1))}
     clear = np.stack([(visible[:, PARTS[eye]] != 0).all(1) for eye in ("right_eye", "left_eye")], 1)

@@ -21,8 +21,9 @@ def box_sizes(boxes: np.ndarray) -> np.ndarray:
 
 def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the areas (N, M) that boxes (N, 4) share with boxes (M, 4)."""
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    sides = np.maximum(sides, 0)
+    low = np.maximum(a[:, None, :2], b[:, :2])
+    high = np.minimum(a[:, None, 2:], b[:, 2:])
+    sides = np.maximum(high - low, 0)
     return sides[..., 0] * sides[..., 1]
 
 

@@ -147,7 +147,8 @@ def _lean(eye: list[float], other_eye: list[float], lip: list[float], other: lis
 
 def _lengths(points: np.ndarray, starts: ArrayLike, ends: ArrayLike) -> np.ndarray:
     """Return the distances between pairs of the points (N, K, 2), shaped (N, *starts.shape)."""
-    return np.linalg.norm(points[:, np.array(starts)] - points[:, np.array(ends)], axis=-1)
+    offsets = points[:, np.array(starts)] - points[:, np.array(ends)]
+    return np.linalg.norm(offsets, axis=-1)
 
 
 class _Standard(Layout):

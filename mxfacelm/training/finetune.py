@@ -45,8 +45,8 @@ def is_incomplete(face: Sample) -> bool:
 
 def _distances(labels: np.ndarray, faces: Faces) -> np.ndarray:
     """Return the distances (N, K, J) from K labels to each face's J points, in its own sizes."""
-    distances = np.linalg.norm(labels[:, None] - faces.points_2d[:, None], axis=-1)
-    return distances / box_sizes(faces.boxes)[:, None, None]
+    offsets = labels[:, None] - faces.points_2d[:, None]
+    return np.linalg.norm(offsets, axis=-1) / box_sizes(faces.boxes)[:, None, None]
 
 
 def _flat(face: Sample) -> np.ndarray:

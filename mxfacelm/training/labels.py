@@ -65,7 +65,8 @@ def complete_labels(faces: Sequence[Sample], layout: Layout, standard: np.ndarra
         weight_2d[:, JAW][fill_outline(points, flat, standard)] = OUTLINE_WEIGHT
 
     # Each set of points stands in for the other. What both lack goes to the middle, with weight 0.
-    xy = np.where(np.isnan(points[..., :2]), flat, points[..., :2])
+    xy = points[..., :2]
+    xy = np.where(np.isnan(xy), flat, xy)
     known = np.isfinite(xy[..., 0])
     xy = np.where(known[..., None], xy, np.nanmean(xy, 1, keepdims=True))
     flat = np.where(np.isnan(flat), xy, flat)

@@ -55,13 +55,15 @@ class EyeSampler:
             image = face.decode()
             for side, roi in enumerate(eye_rois(face.points, IBUG_68)):
                 context = roi.scaled(CONTEXT)
-                points = context.to_crop(np.vstack([face.points_2d[LIDS[side]], face.pupils[side]]))
+                lids, pupil = face.points_2d[LIDS[side]], face.pupils[side]
+                points = context.to_crop(np.vstack([lids, pupil]))
                 if np.isnan(points[:6]).any():
                     continue
                 patch = crop(image, context, round(min(context.side, 1.3 * CONTEXT * size)))
                 self.patches.append(cv2.flip(patch, 1) if side else patch)
                 self.points.append(points * (-1 if side else 1, 1))
-                gaps = np.linalg.norm(points[[1, 2, 0]] - points[[5, 4, 3]], axis=1)
+                starts, ends = points[[1, 2, 0]], points[[5, 4, 3]]
+                gaps = np.linalg.norm(starts - ends, axis=1)
                 narrow = gaps[0] + gaps[1] < 2 * NARROW_RATIO * gaps[2]
                 weight = recipe.source_weights.get(source_of(face), 1)
                 weights.append(weight * (NARROW_WEIGHT if narrow else 1))
